@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.22)
+project(reefmap VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_C_FLAGS_RELEASE "-O3 -g1")
+set(REEFMAP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+if(REEFMAP_SANITIZE)
+  add_compile_options(-fsanitize=${REEFMAP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${REEFMAP_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+  glib-2.0
+  jansson
+  libavcodec
+  libavformat
+  libavutil
+  libpng
+  libswscale
+)
+find_path(CHOLMOD_INCLUDE cholmod.h PATH_SUFFIXES suitesparse REQUIRED)
+find_library(CHOLMOD_LIBRARY cholmod REQUIRED)
+
+# Tests link the library's insides, which the installed library hides.
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
+add_library(reefmap_core STATIC ${SOURCES})
+target_include_directories(reefmap_core PUBLIC include src)
+target_include_directories(reefmap_core SYSTEM PRIVATE ${CHOLMOD_INCLUDE})
+target_compile_definitions(reefmap_core PUBLIC REEFMAP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${CHOLMOD_LIBRARY} Threads::Threads m)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()
+
+# Untracked experiments of your own.
+include(build/local.cmake OPTIONAL)

@@ -1,0 +1,10 @@
+/* A function that can fail returns false or NULL, and fills the reefmap_error that is its last parameter. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "reefmap.h"
+
+/* Fills `error` and returns false. Name the file, the value found and the remedy. */
+bool rm_fail(reefmap_error *error, reefmap_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));

@@ -1,0 +1,46 @@
+/* Kernels are written once, over eight floats. On x86-64 a function marked RM_KERNEL is compiled for the
+ * baseline and for AVX2 with FMA, and the loader picks one. On ARM64 the same source becomes NEON. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && !defined(RM_BASELINE_ONLY)
+#define RM_KERNEL __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define RM_KERNEL
+#endif
+
+/* For a kernel's helpers, which must be compiled with the kernel's instructions. */
+#define RM_INLINE static inline __attribute__((always_inline))
+
+typedef float rm_f8 __attribute__((vector_size(32), aligned(4)));
+typedef int32_t rm_i8 __attribute__((vector_size(32), aligned(4)));
+
+RM_INLINE rm_f8 rm_f8_load(const float *from)
+{
+    rm_f8 v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+RM_INLINE void rm_f8_store(float *to, rm_f8 v)
+{
+    memcpy(to, &v, sizeof v);
+}
+
+RM_INLINE rm_f8 rm_f8_all(float x)
+{
+    return (rm_f8){x, x, x, x, x, x, x, x};
+}
+
+/* Lanes of `yes` where a comparison held, and of `no` elsewhere. */
+RM_INLINE rm_f8 rm_f8_select(rm_i8 mask, rm_f8 yes, rm_f8 no)
+{
+    return (rm_f8)((mask & (rm_i8)yes) | (~mask & (rm_i8)no));
+}
+
+RM_INLINE float rm_f8_sum(rm_f8 v)
+{
+    return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]));
+}

@@ -1,0 +1,23 @@
+/* One upright picture of the dive, with what the camera knew when it took it. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "geometry/vector.h"
+#include "image/image.h"
+
+/* Telemetry in the axes of the picture, with stabilisation and rotation tags allowed for. */
+typedef struct {
+    bool has_down, has_turn;
+    rm_vec3 down;           /* unit vector along gravity */
+    rm_mat3 cam_from_start; /* from the gyro: true over seconds, drifting over minutes */
+} rm_attitude;
+
+typedef struct {
+    int index;   /* from 0 through all of the footage, trimmed frames included: what masks and boxes go by */
+    int clip;    /* changes where the footage is known to be cut: between recordings, not between chapters */
+    double time; /* seconds from the first frame; for stills, the index */
+    rm_attitude attitude;
+    rm_image luma;   /* full range; even width and height */
+    rm_image cb, cr; /* half as wide and high, full-range BT.709 */
+} rm_frame;

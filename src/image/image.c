@@ -1,0 +1,36 @@
+#include "image/image.h"
+
+#include <string.h>
+
+rm_image rm_image_new(int width, int height, int channels)
+{
+    rm_image image = {width, height, channels, NULL};
+    image.pixels = g_malloc0(rm_image_bytes(&image) + RM_IMAGE_SLACK);
+    return image;
+}
+
+rm_plane rm_plane_new(int width, int height)
+{
+    return (rm_plane){width, height, g_malloc0((size_t)width * (size_t)height * sizeof(float) + RM_IMAGE_SLACK)};
+}
+
+rm_image rm_image_copy(const rm_image *image)
+{
+    if (!image->pixels)
+        return (rm_image){0};
+    rm_image copy = rm_image_new(image->width, image->height, image->channels);
+    memcpy(copy.pixels, image->pixels, rm_image_bytes(image));
+    return copy;
+}
+
+void rm_image_clear(rm_image *image)
+{
+    g_free(image->pixels);
+    *image = (rm_image){0};
+}
+
+void rm_plane_clear(rm_plane *plane)
+{
+    g_free(plane->values);
+    *plane = (rm_plane){0};
+}

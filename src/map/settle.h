@@ -1,0 +1,12 @@
+/* Adjusting the whole map at once. */
+#pragma once
+
+#include "base/job.h"
+#include "map/map.h"
+
+/* Adds ties and settles the map around them. Parts that they connect become one, and parts are numbered afresh.
+ * Frames and points keep their indices. Afterwards each part is level, at the nominal altitude. */
+void rm_map_tie(rm_map *map, const rm_tie *ties, int count, rm_pool *pool);
+
+/* The factor by which lengths around a keyframe grew between two states of one map. */
+double rm_map_local_growth(const rm_map *before, const rm_map *after, int frame);

@@ -1,0 +1,17 @@
+/* What a feature front end hands to the mapper: for each frame, where each track is. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    int track;   /* counted up from 0 as tracks start, never reused */
+    float x, y;  /* pixels */
+    float trust; /* 1 over the expected error in pixels */
+} rm_feature;
+
+/* Tracks start only in keyframes. A track may skip frames. */
+typedef struct {
+    bool key;
+    GArray *features; /* rm_feature, each track at most once */
+} rm_tracked_frame;
