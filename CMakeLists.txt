@@ -40,6 +40,8 @@ target_include_directories(reefmap_core SYSTEM PRIVATE ${CHOLMOD_INCLUDE})
 target_compile_definitions(reefmap_core PUBLIC REEFMAP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${CHOLMOD_LIBRARY} Threads::Threads m)
 
+include(cmake/Embed.cmake)
+
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)

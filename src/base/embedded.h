@@ -1,0 +1,10 @@
+/* Files built into the library by reefmap_embed() in cmake/Embed.cmake. */
+#pragma once
+
+#include <stddef.h>
+
+/* Declares `const char rm_embedded_NAME[]`, aligned to 64 bytes and followed by a NUL, so that text is a string. */
+#define RM_EMBEDDED(name) extern const char rm_embedded_##name[], rm_embedded_##name##_end[]
+
+/* In bytes, without that NUL. */
+#define RM_EMBEDDED_SIZE(name) ((size_t)(rm_embedded_##name##_end - rm_embedded_##name))
