@@ -21,3 +21,15 @@ typedef struct {
     rm_image luma;   /* full range; even width and height */
     rm_image cb, cr; /* half as wide and high, full-range BT.709 */
 } rm_frame;
+
+/* A black frame. Both sides must be even. */
+rm_frame rm_frame_new(int width, int height);
+rm_frame rm_frame_copy(const rm_frame *frame);
+void rm_frame_clear(rm_frame *frame);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_frame, rm_frame_clear)
+
+/* The picture as RGB, at any size. */
+rm_image rm_frame_rgb(const rm_frame *frame, int width, int height);
+
+/* A frame that shows an RGB picture, at any even size. */
+rm_frame rm_frame_from_rgb(const rm_image *rgb, int width, int height);

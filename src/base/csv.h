@@ -1,0 +1,39 @@
+/* Tables as people save them: with commas, semicolons or tabs, a title above the header, empty rows, and headers in
+ * any case. Spaces, underscores and hyphens in a header do not count. */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+enum { RM_CSV_MAX_BYTES = 256 << 20, RM_CSV_MAX_ROWS = 5000000, RM_CSV_MAX_COLUMNS = 1000 };
+
+typedef struct rm_csv rm_csv;
+
+/* `required` lists the columns that the header must have, as in "name,row,column,label code|label", where | parts
+ * the names of one column. */
+rm_csv *rm_csv_read(const char *path, const char *required, reefmap_error *error);
+void rm_csv_free(rm_csv *csv);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_csv, rm_csv_free)
+
+/* Rows below the header, empty ones left out. */
+int rm_csv_rows(const rm_csv *csv);
+
+/* The column with one of these names ("label code|label"), or -1. */
+int rm_csv_column(const rm_csv *csv, const char *names);
+
+/* A cell without its outer spaces, borrowed from the table; "" in column -1. */
+const char *rm_csv_text(const rm_csv *csv, int row, int column);
+
+/* A cell as a finite number from `low` to `high`. The error names the file, line, column and value. */
+bool rm_csv_number(const rm_csv *csv, int row, int column, double low, double high, double *value,
+                   reefmap_error *error);
+bool rm_csv_integer(const rm_csv *csv, int row, int column, int low, int high, int *value, reefmap_error *error);
+
+/* Fails as bad input, with "PATH, line N: " before the message. */
+bool rm_csv_fail(const rm_csv *csv, int row, reefmap_error *error, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+/* Writes one cell of a user's text, quoted where needed, so that no spreadsheet takes it for a formula. */
+void rm_csv_write_text(FILE *stream, const char *text);

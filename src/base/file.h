@@ -1,0 +1,35 @@
+/* Files that are either whole or absent. */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+#define RM_PARTIAL_SUFFIX ".partial"
+
+/* A file on its way to `path`. Write to `stream` without checking each call, or hand `partial` to a library that
+ * wants a name. Declare it as `g_auto(rm_output) out = {0}`: unless committed, it then leaves nothing behind. */
+typedef struct {
+    FILE *stream;
+    char *path, *partial;
+} rm_output;
+
+bool rm_output_open(rm_output *output, const char *path, reefmap_error *error);
+
+/* Fails if any write failed. Otherwise flushes the file to the disk and gives it its name. */
+bool rm_output_commit(rm_output *output, reefmap_error *error);
+void rm_output_clear(rm_output *output);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_output, rm_output_clear)
+
+/* Open, write and commit in one. */
+bool rm_write_file(const char *path, const void *bytes, size_t size, reefmap_error *error);
+
+/* A regular file of at most `limit` bytes, with a zero byte added. The caller g_frees it. `size` may be NULL. */
+char *rm_read_file(const char *path, size_t limit, size_t *size, reefmap_error *error);
+
+/* The same for text that a person may have saved, as UTF-8 without a byte-order mark. */
+char *rm_read_text(const char *path, size_t limit, reefmap_error *error);
+
+/* Makes a folder and its parents, unless they exist. */
+bool rm_make_folder(const char *path, reefmap_error *error);

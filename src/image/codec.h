@@ -1,0 +1,20 @@
+/* PNG and JPEG. To read a photo of any format, upright, see footage/still.h. */
+#pragma once
+
+#include "base/error.h"
+#include "image/image.h"
+
+enum { RM_IMAGE_MAX_SIDE = 32768, RM_IMAGE_MAX_PIXELS = 1 << 28 };
+
+/* Grey, RGB or (PNG only) RGBA. The caller unrefs the bytes. `quality` runs from 1 to 100. */
+GBytes *rm_png_encode(const rm_image *image);
+GBytes *rm_jpeg_encode(const rm_image *image, int quality);
+bool rm_png_write(const char *path, const rm_image *image, reefmap_error *error);
+bool rm_jpeg_write(const char *path, const rm_image *image, int quality, reefmap_error *error);
+
+/* With 3 channels, any PNG as RGB. With 1 channel, class ids: the grey values or palette indices as they are stored;
+ * a PNG in colour is refused unless all of its pixels are grey. */
+bool rm_png_read(const char *path, int channels, rm_image *image, reefmap_error *error);
+
+/* As grey (1 channel) or RGB (3). False if the bytes are no sound JPEG. */
+bool rm_jpeg_decode(const void *bytes, size_t size, int channels, rm_image *image);
