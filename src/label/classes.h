@@ -1,0 +1,71 @@
+/* What class ids mean. A table is plain data: it may be copied, and is freed with g_free. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Ids are bytes. Id 0 always means that nothing is known: it is never a vote, nor part of cover. */
+enum { RM_UNLABELLED = 0, RM_CLASS_IDS = 256, RM_CLASS_TEXT = 80 };
+
+typedef enum {
+    RM_GROWTH_NONE, /* forms no colonies */
+    RM_GROWTH_MASSIVE,
+    RM_GROWTH_BRANCHING,
+    RM_GROWTH_TABLE,
+    RM_GROWTH_BARREL,
+    RM_GROWTH_ENCRUSTING,
+    RM_GROWTH_OTHER,   /* forms colonies, of no set shape */
+    RM_GROWTH_OUTCROP, /* also covers flat ground: only its free-standing heads are listed */
+} rm_growth;
+
+typedef enum { RM_STATE_NONE, RM_STATE_ALIVE, RM_STATE_BLEACHED, RM_STATE_DEAD } rm_state;
+
+typedef struct {
+    char name[RM_CLASS_TEXT];        /* UTF-8; empty if the id is not in use */
+    char group[RM_CLASS_TEXT];       /* coarse group for cover; the name if it stands alone */
+    char mermaid[RM_CLASS_TEXT];     /* MERMAID's top category; empty if unknown */
+    char colony_name[RM_CLASS_TEXT]; /* what its colonies are listed as: usually the name */
+    uint8_t colour[3];
+    bool dropped;  /* water, fish, divers: masked in tracking and depth, and never in the cloud */
+    bool in_cover; /* counts in cover's denominator */
+    bool coral;    /* its colonies count as corals; sponges and unidentified structures do not */
+    rm_growth growth;
+    rm_state state;
+    /* The live, bleached and dead classes of one kind of colony share a form: the id of the live class. A class that
+     * stands alone has its own id, and one without colonies 0. See also rm_classes_one_colony. */
+    int form;
+} rm_class;
+
+typedef struct {
+    rm_class by_id[RM_CLASS_IDS];
+    /* Where a user's table names id 0, that class is moved to this free id as masks are read. Otherwise 0. */
+    int zero_moved_to;
+} rm_classes;
+
+/* Ids of the built-in model. Its reef is coral and dead rock alike, so it is not coral. */
+enum { RM_BUILTIN_WATER = 1, RM_BUILTIN_DIVER, RM_BUILTIN_FISH, RM_BUILTIN_PLANTS, RM_BUILTIN_FLOOR, RM_BUILTIN_REEF };
+
+/* "coralscapes", "builtin", "caribbean", or the path of a CSV file (docs/classes.md). */
+rm_classes *rm_classes_open(const char *name_or_path, reefmap_error *error);
+
+/* A table as CSV text and back, without loss. `origin` names the text in messages. */
+char *rm_classes_to_csv(const rm_classes *classes);
+rm_classes *rm_classes_from_csv(const char *text, const char *origin, reefmap_error *error);
+
+/* The id of the class of that name, whatever its case; 0 if there is none. */
+int rm_classes_find(const rm_classes *classes, const char *name);
+
+/* Puts a plain class of seabed in the table, with a colour of its own. The name is cut to fit. */
+rm_class *rm_classes_add(rm_classes *classes, int id, const char *name);
+
+bool rm_classes_have_coral(const rm_classes *classes);
+
+/* Whether two classes can be parts of one colony: they share a form, or one is alive and of a genus that has no
+ * bleached or dead class of its own (Pocillopora), and the other is such a class of its growth form. */
+bool rm_classes_one_colony(const rm_classes *classes, int a, int b);
+
+/* Lower-case words, as in a table's CSV; empty for none. */
+const char *rm_growth_name(rm_growth growth);
+const char *rm_state_name(rm_state state);
