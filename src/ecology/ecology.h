@@ -1,0 +1,55 @@
+/* From the labelled surface to the figures that get published. Lengths are in the surface's units: metres if
+ * `scaled`, and otherwise nominal units, which must never be shown as metres. NaN means not known. */
+#pragma once
+
+#include "ecology/census.h"
+#include "ecology/colony.h"
+#include "ecology/cover.h"
+#include "ecology/relief.h"
+
+/* A stretch of the transect. */
+typedef struct {
+    double start, end; /* distance along the transect */
+    double mapped_area;
+    int colony_count;
+    rm_relief relief;
+} rm_section;
+
+/* What became of the rows of the edits file (docs/ecology.md). */
+typedef struct {
+    int merged, split, relabelled, deleted;
+    int unmatched; /* rows whose colony is not in this survey */
+} rm_edit_counts;
+
+typedef struct {
+    bool scaled;
+    double scale_error; /* relative standard error of every length; NaN without a scale */
+    double belt;        /* width of the strip that every figure is limited to; 0 for the whole map */
+    double least_diameter;
+    rm_vec2 *line; /* the transect from above, as a polyline; `along` is measured on it from its first point */
+    int line_count;
+
+    rm_section *sections;
+    int section_count;
+    rm_cover cover;
+    rm_relief relief;
+
+    rm_colony *colonies; /* colonies[i].id is i + 1 */
+    int colony_count;
+    int too_small, outside; /* found but not counted: under the least diameter, or centred outside the belt */
+    rm_census census;
+    rm_edit_counts edits;
+
+    uint32_t *instance; /* for each point of the surface, its colony's id, or 0 */
+    size_t point_count;
+} rm_ecology;
+
+void rm_ecology_free(rm_ecology *ecology);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_ecology, rm_ecology_free)
+
+/* The part of a size's standard error that the scale causes. `power` is 1 for a length, 2 for an area or a density,
+ * and 3 for a volume. */
+static inline double rm_scale_doubt(const rm_ecology *ecology, double size, int power)
+{
+    return size * power * ecology->scale_error;
+}
