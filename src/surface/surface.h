@@ -1,0 +1,61 @@
+/* The reef as one thin sheet of points, in the world of one part of the map. Plain arrays. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "geometry/vector.h"
+
+/* The grid that a surface is built on, in nominal units: about 1 cm at a diver's usual height. */
+#define RM_SURFACE_SPACING 0.012
+
+typedef struct {
+    float x, y, z;
+} rm_point;
+
+static inline rm_vec3 rm_point_vec(rm_point p)
+{
+    return (rm_vec3){p.x, p.y, p.z};
+}
+
+static inline rm_point rm_vec_point(rm_vec3 v)
+{
+    return (rm_point){(float)v.x, (float)v.y, (float)v.z};
+}
+
+typedef struct {
+    uint8_t red, green, blue;
+} rm_colour;
+
+/* Each cube of the grid that the reef passes through holds one point, so level ground has one point for each
+ * spacing^2 and slanted ground up to 1.7. Points that are near in space are mostly near in the arrays. */
+typedef struct {
+    int part; /* of the map */
+    int count;
+    double spacing; /* side of the grid's cubes, in the surface's present units */
+    rm_point *position;
+    rm_point *normal;    /* unit, into the water */
+    rm_colour *colour;   /* sRGB, with caustics and the water taken out */
+    uint8_t *views;      /* depth views that agree on the point, up to 255 */
+    uint8_t *crossings;  /* how the sheet leaves the point's cube: for mesh.h */
+    uint8_t *class_id;   /* 0 where no view labelled it well */
+    uint8_t *confidence; /* the class's share of the votes, times 255 */
+    uint32_t *colony;    /* 0 for none; left for ecology to fill */
+} rm_surface;
+
+/* `count` zeroed points at the nominal spacing. */
+rm_surface *rm_surface_new(int count);
+rm_surface *rm_surface_copy(const rm_surface *surface);
+void rm_surface_free(rm_surface *surface);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_surface, rm_surface_free)
+
+/* Multiplies positions and spacing. Scale the map's part alike before using the two together. */
+void rm_surface_scale(rm_surface *surface, double factor);
+
+/* Drops the points whose `keep` is 0. The rest stay in order. */
+void rm_surface_keep(rm_surface *surface, const uint8_t *keep);
+
+/* A working file with every field, for this release and this kind of machine. */
+bool rm_surface_save(const rm_surface *surface, const char *path, reefmap_error *error);
+rm_surface *rm_surface_load(const char *path, reefmap_error *error);

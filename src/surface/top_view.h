@@ -1,0 +1,27 @@
+/* The surface from straight above: what a plumb line meets first. */
+#pragma once
+
+#include "surface/surface.h"
+
+/* Cell (column, row) is at index row * width + column, and its centre at x = left + (column + 0.5) cell,
+ * y = top - (row + 0.5) cell. So it reads as a picture, with y up. */
+typedef struct {
+    int width, height;
+    double cell, left, top; /* in the surface's units */
+    int32_t *point;         /* in the surface, or -1 where nothing was seen */
+    float *z;               /* NaN where nothing was seen */
+    rm_colour *colour;
+    uint8_t *class_id;
+} rm_top_view;
+
+/* The most cells in a top view. */
+enum { RM_TOP_VIEW_CELLS = 40 * 1000 * 1000 };
+
+/* `cell` is 0 for the surface's spacing, and is never made finer than that. It is made coarser if the view would
+ * be too large. A coarser cell shows the reef at its centre, not its highest point. Holes are left open. */
+rm_top_view *rm_top_view_new(const rm_surface *surface, double cell);
+void rm_top_view_free(rm_top_view *view);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_top_view, rm_top_view_free)
+
+/* The index of the cell that holds (x, y), or -1 outside the view. */
+int rm_top_view_index(const rm_top_view *view, double x, double y);
