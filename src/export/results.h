@@ -1,0 +1,27 @@
+/* What the exporters read. */
+#pragma once
+
+#include <jansson.h>
+
+#include "ecology/ecology.h"
+#include "export/globe.h"
+#include "footage/footage.h"
+#include "footage/store.h"
+#include "label/classes.h"
+#include "map/map.h"
+#include "surface/surface.h"
+
+/* One part of a finished survey, all borrowed. Map, surface and ecology share their units: metres if
+ * ecology->scaled, and otherwise nominal units, which no file then calls metres. */
+typedef struct {
+    const char *title; /* what the user calls the dive, such as the folder's name */
+    const rm_map *map;
+    const rm_surface *surface; /* its `part` is the one exported */
+    const rm_classes *classes; /* an empty table if nothing labelled the frames */
+    const rm_ecology *ecology;
+    const rm_store *pictures; /* for the mosaic and the colonies' photos; NULL does without */
+    rm_footage *footage;      /* for extras at the size that was filmed; NULL takes them from `pictures` */
+    const json_t *summary;    /* as in summary.json; docs/report.md lists the keys that the report shows */
+    const rm_place *place;    /* NULL keeps the layers in local metres; needs a scale */
+    const char *edits;        /* the text of the edits file, which the report's corrections add to; or NULL */
+} rm_results;
