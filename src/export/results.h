@@ -23,5 +23,5 @@ typedef struct {
     rm_footage *footage;      /* for extras at the size that was filmed; NULL takes them from `pictures` */
     const json_t *summary;    /* as in summary.json; docs/report.md lists the keys that the report shows */
     const rm_place *place;    /* NULL keeps the layers in local metres; needs a scale */
-    const char *edits;        /* the text of the edits file, which the report's corrections add to; or NULL */
+    const char *edits_path;   /* the edits file, which the report's corrections add to; NULL if there is none */
 } rm_results;
