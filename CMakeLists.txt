@@ -26,11 +26,14 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libavcodec
   libavformat
   libavutil
+  libexif
   libpng
   libswscale
+  libturbojpeg
 )
 find_path(CHOLMOD_INCLUDE cholmod.h PATH_SUFFIXES suitesparse REQUIRED)
 find_library(CHOLMOD_LIBRARY cholmod REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 # Tests link the library's insides, which the installed library hides.
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
@@ -38,7 +41,7 @@ add_library(reefmap_core STATIC ${SOURCES})
 target_include_directories(reefmap_core PUBLIC include src)
 target_include_directories(reefmap_core SYSTEM PRIVATE ${CHOLMOD_INCLUDE})
 target_compile_definitions(reefmap_core PUBLIC REEFMAP_VERSION="${PROJECT_VERSION}")
-target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${CHOLMOD_LIBRARY} Threads::Threads m)
+target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${CHOLMOD_LIBRARY} ${CSV_LIBRARY} Threads::Threads m)
 
 include(cmake/Embed.cmake)
 

@@ -17,6 +17,9 @@ typedef struct {
 
 bool rm_output_open(rm_output *output, const char *path, reefmap_error *error);
 
+/* Fails if a write has failed so far, for those who would rather not find out at the end. */
+bool rm_output_check(const rm_output *output, reefmap_error *error);
+
 /* Fails if any write failed. Otherwise flushes the file to the disk and gives it its name. */
 bool rm_output_commit(rm_output *output, reefmap_error *error);
 void rm_output_clear(rm_output *output);
@@ -24,6 +27,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_output, rm_output_clear)
 
 /* Open, write and commit in one. */
 bool rm_write_file(const char *path, const void *bytes, size_t size, reefmap_error *error);
+
+/* Fails as bad input unless `path` is a regular file that can be read. */
+bool rm_file_size(const char *path, size_t *size, reefmap_error *error);
 
 /* A regular file of at most `limit` bytes, with a zero byte added. The caller g_frees it. `size` may be NULL. */
 char *rm_read_file(const char *path, size_t limit, size_t *size, reefmap_error *error);

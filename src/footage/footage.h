@@ -7,6 +7,8 @@
 /* Frames are shrunk until their long side is at most this many pixels, and never enlarged. */
 enum { RM_VIDEO_WORKING_SIDE = 960, RM_STILLS_WORKING_SIDE = 1280 };
 
+enum { RM_FOOTAGE_MAX_FRAMES = 1000000, RM_FOOTAGE_LEAST_SIDE = 64 };
+
 typedef struct rm_footage rm_footage;
 
 typedef struct {
@@ -18,7 +20,8 @@ typedef struct {
     bool stills;
     int width, height;           /* the working size */
     int full_width, full_height; /* as filmed, upright */
-    int frame_count;             /* trimmed frames included; of a video, as its header claims */
+    int frame_count;             /* trimmed frames included */
+    int first, end;              /* the indices left by trimming: first <= index < end */
     double duration;             /* in the frames' time */
     double focal_hint;           /* pixels at the working size, in air, from EXIF; 0 if unknown */
 } rm_footage_info;

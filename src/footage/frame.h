@@ -22,6 +22,8 @@ typedef struct {
     rm_image cb, cr; /* half as wide and high, full-range BT.709 */
 } rm_frame;
 
+enum { RM_NO_CHROMA = 128 }; /* cb and cr of grey */
+
 /* A black frame. Both sides must be even. */
 rm_frame rm_frame_new(int width, int height);
 rm_frame rm_frame_copy(const rm_frame *frame);

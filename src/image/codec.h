@@ -5,6 +5,7 @@
 #include "image/image.h"
 
 enum { RM_IMAGE_MAX_SIDE = 32768, RM_IMAGE_MAX_PIXELS = 1 << 28 };
+bool rm_image_size_allowed(long width, long height);
 
 /* Grey, RGB or (PNG only) RGBA. The caller unrefs the bytes. `quality` runs from 1 to 100. */
 GBytes *rm_png_encode(const rm_image *image);
@@ -18,3 +19,7 @@ bool rm_png_read(const char *path, int channels, rm_image *image, reefmap_error 
 
 /* As grey (1 channel) or RGB (3). False if the bytes are no sound JPEG. */
 bool rm_jpeg_decode(const void *bytes, size_t size, int channels, rm_image *image);
+
+/* The same, but faster and smaller where the long side can be halved and still have `least_side` pixels. */
+bool rm_jpeg_decode_reduced(const void *bytes, size_t size, int channels, int least_side, rm_image *image);
+bool rm_jpeg_size(const void *bytes, size_t size, int *width, int *height);

@@ -31,6 +31,13 @@ static inline size_t rm_image_bytes(const rm_image *image)
     return (size_t)image->width * (size_t)image->height * (size_t)image->channels;
 }
 
+/* Rounds, and clamps to the range of a byte. */
+static inline uint8_t rm_byte(float value)
+{
+    int whole = (int)(value + 0.5F);
+    return (uint8_t)CLAMP(whole, 0, UINT8_MAX);
+}
+
 /* Bilinear. Needs 0 <= x < width - 1 and 0 <= y < height - 1. */
 static inline float rm_plane_at(const rm_plane *plane, float x, float y)
 {

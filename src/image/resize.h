@@ -5,6 +5,18 @@
 
 #include "image/image.h"
 
+/* Samples as a decoder leaves them: bytes or 16-bit words, in rows `stride` bytes apart. */
+typedef struct {
+    const uint8_t *data;
+    ptrdiff_t stride;
+    int width, height;
+    bool words;
+    float gain, offset; /* a sample s stands for the byte gain s + offset */
+} rm_samples;
+
+/* Fills `image` from samples with as many channels, at the image's own size. */
+void rm_resample(const rm_samples *samples, rm_image *image);
+
 /* Averages when shrinking, interpolates when enlarging. One, three or four channels. */
 rm_image rm_image_resize(const rm_image *image, int width, int height);
 

@@ -1,0 +1,276 @@
+#include "base/csv.h"
+
+#include <csv.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/file.h"
+
+enum { HEADER_SEARCH_ROWS = 50, MAX_CELLS = 40000000 };
+
+typedef struct {
+    guint first_cell;
+    int cell_count, line;
+} csv_row;
+
+struct rm_csv {
+    char *path;
+    char separator;
+    GStringChunk *text;
+    GPtrArray *cells;
+    GArray *rows; /* csv_row, from the header on */
+
+    /* While reading: */
+    char **required;
+    guint row_start;
+    int line, rows_passed;
+    char *missing; /* what the likeliest header so far lacks */
+    int most_found;
+};
+
+/* Compares letters and digits only, in any case. A header's unit in brackets, as in "Length (m)", counts as letters. */
+static bool same_name(const char *header, const char *name, const char *name_end)
+{
+    for (;; header++, name++) {
+        while (*header && !g_ascii_isalnum(*header))
+            header++;
+        while (name < name_end && !g_ascii_isalnum(*name))
+            name++;
+        if (!*header || name == name_end)
+            return !*header && name == name_end;
+        if (g_ascii_tolower(*header) != g_ascii_tolower(*name))
+            return false;
+    }
+}
+
+static int find_column(const rm_csv *csv, const csv_row *header, const char *names, int after)
+{
+    for (const char *name = names; *name;) {
+        const char *end = name + strcspn(name, "|");
+        for (int column = after + 1; column < header->cell_count; column++)
+            if (same_name(csv->cells->pdata[header->first_cell + (guint)column], name, end))
+                return column;
+        name = end + (*end != 0);
+    }
+    return -1;
+}
+
+static bool is_header(rm_csv *csv, const csv_row *row)
+{
+    int found = 0;
+    const char *missing = NULL;
+    for (char **names = csv->required; *names; names++) {
+        if (find_column(csv, row, *names, -1) >= 0)
+            found++;
+        else if (!missing)
+            missing = *names;
+    }
+    if (missing && found > csv->most_found) {
+        csv->most_found = found;
+        g_free(csv->missing);
+        csv->missing = g_strndup(missing, strcspn(missing, "|"));
+    }
+    return !missing;
+}
+
+/* Spreadsheets leave no-break spaces around cells as well as plain ones. */
+static void take_cell(void *bytes, size_t size, void *context)
+{
+    rm_csv *csv = context;
+    const char *start = size ? bytes : "", *end = start + size;
+    while (start < end && g_unichar_isspace(g_utf8_get_char(start)))
+        start = g_utf8_next_char(start);
+    while (start < end && g_unichar_isspace(g_utf8_get_char(g_utf8_prev_char(end))))
+        end = g_utf8_prev_char(end);
+    if (csv->cells->len - csv->row_start < RM_CSV_MAX_COLUMNS)
+        g_ptr_array_add(csv->cells, start < end ? g_string_chunk_insert_len(csv->text, start, end - start) : "");
+}
+
+static bool repeats_header(const rm_csv *csv, const csv_row *row)
+{
+    const csv_row *header = &g_array_index(csv->rows, csv_row, 0);
+    bool same = row->cell_count == header->cell_count;
+    for (guint i = 0; same && i < (guint)row->cell_count; i++)
+        same = g_str_equal(csv->cells->pdata[row->first_cell + i], csv->cells->pdata[header->first_cell + i]);
+    return same;
+}
+
+static void take_row(int terminator, void *context)
+{
+    (void)terminator;
+    rm_csv *csv = context;
+    csv_row row = {csv->row_start, (int)(csv->cells->len - csv->row_start), csv->line};
+    while (row.cell_count && !*(char *)csv->cells->pdata[row.first_cell + (guint)row.cell_count - 1])
+        row.cell_count--;
+    csv->rows_passed += row.cell_count > 0;
+    if (row.cell_count && (csv->rows->len ? !repeats_header(csv, &row) : is_header(csv, &row))) {
+        g_array_append_val(csv->rows, row);
+        csv->row_start += (guint)row.cell_count;
+    }
+    g_ptr_array_set_size(csv->cells, (int)csv->row_start);
+}
+
+static bool too_large(const rm_csv *csv)
+{
+    return csv->rows->len > RM_CSV_MAX_ROWS + 1 || csv->cells->len > MAX_CELLS;
+}
+
+/* Returns false if a quote is never closed. */
+static bool parse(rm_csv *csv, const char *text, char separator)
+{
+    struct csv_parser parser;
+    csv_init(&parser, 0);
+    csv_set_delim(&parser, (unsigned char)separator);
+    csv->separator = separator;
+    csv->line = csv->rows_passed = 0;
+    while (*text && (csv->rows->len || csv->rows_passed < HEADER_SEARCH_ROWS) && !too_large(csv)) {
+        size_t length = strcspn(text, "\r\n");
+        length += g_str_has_prefix(text + length, "\r\n") ? 2 : text[length] != 0;
+        csv->line++;
+        csv_parse(&parser, text, length, take_cell, take_row, csv);
+        text += length;
+    }
+    csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
+    bool closed = !csv_fini(&parser, take_cell, take_row, csv);
+    csv_free(&parser);
+    g_ptr_array_set_size(csv->cells, (int)csv->row_start);
+    return closed;
+}
+
+static bool check_shape(const rm_csv *csv, reefmap_error *error)
+{
+    const csv_row *header = &g_array_index(csv->rows, csv_row, 0);
+    for (char **names = csv->required; *names; names++) {
+        int column = find_column(csv, header, *names, -1);
+        const char *name = csv->cells->pdata[header->first_cell + (guint)column];
+        if (find_column(csv, header, name, column) >= 0)
+            return rm_csv_fail(csv, -1, error, "two columns are headed \"%s\". Rename or remove one.", name);
+    }
+    for (int row = 0; row < rm_csv_rows(csv); row++)
+        if (header[row + 1].cell_count > header->cell_count)
+            return rm_csv_fail(csv, row, error,
+                               "the row has %d cells under %d headers. Head every column, and put quotes around any "
+                               "value that holds '%c'.",
+                               header[row + 1].cell_count, header->cell_count, csv->separator);
+    return true;
+}
+
+static bool read_table(rm_csv *csv, const char *text, const char *required, reefmap_error *error)
+{
+    bool closed = true;
+    for (const char *separator = ",;\t|"; *separator && !csv->rows->len; separator++)
+        closed = parse(csv, text, *separator);
+    if (!csv->rows->len && csv->missing)
+        return rm_fail(error, REEFMAP_BAD_INPUT, "%s has no column \"%s\". Its header must name: %s.", csv->path,
+                       csv->missing, required);
+    if (!csv->rows->len)
+        return rm_fail(error, REEFMAP_BAD_INPUT, "%s has no header row. Add one that names: %s.", csv->path, required);
+    if (too_large(csv))
+        return rm_fail(error, REEFMAP_BAD_INPUT, "%s has more than %d rows or %d cells. Split it.", csv->path,
+                       RM_CSV_MAX_ROWS, MAX_CELLS);
+    if (!closed)
+        return rm_csv_fail(csv, rm_csv_rows(csv) - 1, error, "a quote in the next row is never closed.");
+    return check_shape(csv, error);
+}
+
+rm_csv *rm_csv_read(const char *path, const char *required, reefmap_error *error)
+{
+    g_autofree char *text = rm_read_text(path, RM_CSV_MAX_BYTES, error);
+    if (!text)
+        return NULL;
+    g_autoptr(rm_csv) csv = g_new0(rm_csv, 1);
+    csv->path = g_strdup(path);
+    csv->text = g_string_chunk_new(1 << 16);
+    csv->cells = g_ptr_array_new();
+    csv->rows = g_array_new(FALSE, FALSE, sizeof(csv_row));
+    csv->required = g_strsplit(required, ",", -1);
+    return read_table(csv, text, required, error) ? g_steal_pointer(&csv) : NULL;
+}
+
+void rm_csv_free(rm_csv *csv)
+{
+    if (!csv)
+        return;
+    g_free(csv->path);
+    g_string_chunk_free(csv->text);
+    g_ptr_array_unref(csv->cells);
+    g_array_unref(csv->rows);
+    g_strfreev(csv->required);
+    g_free(csv->missing);
+    g_free(csv);
+}
+
+int rm_csv_rows(const rm_csv *csv)
+{
+    return (int)csv->rows->len - 1;
+}
+
+int rm_csv_column(const rm_csv *csv, const char *names)
+{
+    return find_column(csv, &g_array_index(csv->rows, csv_row, 0), names, -1);
+}
+
+const char *rm_csv_text(const rm_csv *csv, int row, int column)
+{
+    const csv_row *found = &g_array_index(csv->rows, csv_row, row + 1);
+    return column >= 0 && column < found->cell_count ? csv->cells->pdata[found->first_cell + (guint)column] : "";
+}
+
+bool rm_csv_fail(const rm_csv *csv, int row, reefmap_error *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return rm_fail(error, REEFMAP_BAD_INPUT, "%s, line %d: %s", csv->path,
+                   g_array_index(csv->rows, csv_row, row + 1).line, text);
+}
+
+/* As in 1,234: a thousand and more in some countries, and just over one in others. */
+static bool could_be_thousands(const char *text, char mark)
+{
+    text += *text == '-' || *text == '+';
+    size_t whole = strspn(text, "0123456789");
+    return whole >= 1 && whole <= 3 && *text != '0' && text[whole] == mark && strlen(text + whole + 1) == 3;
+}
+
+bool rm_csv_number(const rm_csv *csv, int row, int column, double low, double high, double *value, reefmap_error *error)
+{
+    const char *text = rm_csv_text(csv, row, column), *name = rm_csv_text(csv, -1, column);
+    if (!*text)
+        return rm_csv_fail(csv, row, error, "\"%s\" is empty. Fill in a number.", name);
+    /* Spreadsheets that part cells with semicolons write decimal commas. */
+    if (csv->separator != ';' && could_be_thousands(text, ','))
+        return rm_csv_fail(csv, row, error, "\"%s\" is %s, which can be read two ways. Write it without the comma.",
+                           name, text);
+    char plain[64], *end = NULL;
+    bool fits = g_strlcpy(plain, text, sizeof plain) < sizeof plain;
+    *value = g_ascii_strtod(g_strdelimit(plain, ",", '.'), &end);
+    if (!fits || *end || !isfinite(*value) || strpbrk(plain, "xX"))
+        return rm_csv_fail(csv, row, error, "\"%s\" is \"%.80s\". Write a plain number, such as 1234.5.", name, text);
+    if (*value < low || *value > high)
+        return rm_csv_fail(csv, row, error, "\"%s\" is %s, and must be from %.10g to %.10g.", name, text, low, high);
+    return true;
+}
+
+bool rm_csv_integer(const rm_csv *csv, int row, int column, int low, int high, int *value, reefmap_error *error)
+{
+    double number = 0;
+    if (!rm_csv_number(csv, row, column, low, high, &number, error))
+        return false;
+    const char *text = rm_csv_text(csv, row, column);
+    if (number != floor(number) || (csv->separator == ';' && could_be_thousands(text, '.')))
+        return rm_csv_fail(csv, row, error, "\"%s\" is %s. Write a whole number, in digits only.",
+                           rm_csv_text(csv, -1, column), text);
+    *value = (int)number;
+    return true;
+}
+
+void rm_csv_write_text(FILE *stream, const char *text)
+{
+    g_autofree char *safe = g_strconcat(*text && strchr("=+-@\t\r", *text) ? "'" : "", text, NULL);
+    if (strpbrk(safe, ",;\"\t\r\n"))
+        csv_fwrite(stream, safe, strlen(safe));
+    else
+        (void)fputs(safe, stream);
+}

@@ -1,0 +1,110 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool cannot_write(const char *path, int cause, reefmap_error *error)
+{
+    const char *remedy = cause == ENOSPC || cause == EDQUOT ? "Make room, then run the same command again."
+                                                            : "Choose a place where you can write.";
+    return rm_fail(error, REEFMAP_FAILED, "Cannot write %s: %s. %s", path, g_strerror(cause), remedy);
+}
+
+bool rm_output_open(rm_output *output, const char *path, reefmap_error *error)
+{
+    *output = (rm_output){.path = g_strdup(path), .partial = g_strconcat(path, RM_PARTIAL_SUFFIX, NULL)};
+    output->stream = fopen(output->partial, "wbe");
+    return output->stream || cannot_write(path, errno, error);
+}
+
+bool rm_output_check(const rm_output *output, reefmap_error *error)
+{
+    return !ferror(output->stream) || cannot_write(output->path, errno ? errno : EIO, error);
+}
+
+bool rm_output_commit(rm_output *output, reefmap_error *error)
+{
+    if (fflush(output->stream) || ferror(output->stream) || fsync(fileno(output->stream)) ||
+        g_rename(output->partial, output->path))
+        return cannot_write(output->path, errno ? errno : EIO, error);
+    (void)fclose(g_steal_pointer(&output->stream));
+    return true;
+}
+
+void rm_output_clear(rm_output *output)
+{
+    if (output->stream) {
+        (void)fclose(output->stream);
+        g_unlink(output->partial);
+    }
+    g_free(output->path);
+    g_free(output->partial);
+    *output = (rm_output){0};
+}
+
+bool rm_write_file(const char *path, const void *bytes, size_t size, reefmap_error *error)
+{
+    g_auto(rm_output) output = {0};
+    if (!rm_output_open(&output, path, error))
+        return false;
+    if (size)
+        (void)fwrite(bytes, 1, size, output.stream);
+    return rm_output_commit(&output, error);
+}
+
+bool rm_file_size(const char *path, size_t *size, reefmap_error *error)
+{
+    GStatBuf status;
+    if (g_stat(path, &status) || g_access(path, R_OK))
+        return rm_fail(error, REEFMAP_BAD_INPUT, "Cannot read %s: %s.", path, g_strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return rm_fail(error, REEFMAP_BAD_INPUT, "%s is not a plain file. Give the path of a file.", path);
+    *size = (size_t)status.st_size;
+    return true;
+}
+
+char *rm_read_file(const char *path, size_t limit, size_t *size, reefmap_error *error)
+{
+    size_t found = 0;
+    if (!rm_file_size(path, &found, error))
+        return NULL;
+    if (found > limit) {
+        rm_fail(error, REEFMAP_BAD_INPUT, "%s holds %zu bytes, and the limit is %zu. Check that it is the right file.",
+                path, found, limit);
+        return NULL;
+    }
+    g_autoptr(GError) cause = NULL;
+    char *bytes = NULL;
+    if (!g_file_get_contents(path, &bytes, size, &cause))
+        rm_fail(error, REEFMAP_BAD_INPUT, "%s.", cause->message);
+    return bytes;
+}
+
+char *rm_read_text(const char *path, size_t limit, reefmap_error *error)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    size_t size = 0;
+    g_autofree char *text = rm_read_file(path, limit, &size, error);
+    if (!text)
+        return NULL;
+    const char *end = NULL;
+    if (!g_utf8_validate_len(text, size, &end)) {
+        int line = 1;
+        for (const char *at = text; at < end; at++)
+            line += *at == '\n';
+        rm_fail(error, REEFMAP_BAD_INPUT,
+                "%s is not UTF-8 text (line %d). Save it as UTF-8; in a spreadsheet, choose \"CSV UTF-8\".", path,
+                line);
+        return NULL;
+    }
+    if (g_str_has_prefix(text, byte_order_mark))
+        memmove(text, text + strlen(byte_order_mark), size - strlen(byte_order_mark) + 1);
+    return g_steal_pointer(&text);
+}
+
+bool rm_make_folder(const char *path, reefmap_error *error)
+{
+    return !g_mkdir_with_parents(path, 0777) || cannot_write(path, errno, error);
+}

@@ -1,0 +1,166 @@
+#include "image/resize.h"
+
+#include <math.h>
+
+#include "base/simd.h"
+
+/* Along one axis, output i is the sum over t < count of weights[i * count + t] times input first[i] + t. */
+typedef struct {
+    int count;
+    int *first;
+    float *weights;
+} taps;
+
+/* Each output averages a box as wide as itself, or as one input if that is wider, which is linear interpolation. */
+static taps make_taps(int from, int to)
+{
+    double step = (double)from / to, box = fmax(step, 1);
+    int count = from % to == 0 ? from / to : MIN((int)ceil(box) + 1, from);
+    taps made = {count, g_new(int, (size_t)to), g_new(float, (size_t)to *(size_t)count)};
+    for (int i = 0; i < to; i++) {
+        double centre = (i + 0.5) * step, low = fmax(centre - box / 2, 0), high = fmin(centre + box / 2, from);
+        int first = made.first[i] = MIN((int)low, from - count);
+        for (int t = 0; t < count; t++)
+            made.weights[i * count + t] =
+                (float)(fmax(fmin(high, first + t + 1) - fmax(low, first + t), 0) / (high - low));
+    }
+    return made;
+}
+
+static void clear_taps(taps *t)
+{
+    g_free(t->first);
+    g_free(t->weights);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(taps, clear_taps)
+
+RM_INLINE void add_row(float *restrict sum, const void *restrict row, bool words, bool first, float weight, int length)
+{
+    for (int x = 0; x < length; x++) {
+        int sample = words ? ((const uint16_t *)row)[x] : ((const uint8_t *)row)[x];
+        sum[x] = first ? weight * (float)sample : sum[x] + weight * (float)sample;
+    }
+}
+
+RM_KERNEL static void blend_rows(const rm_samples *samples, const taps *down, int y, int length, float *sum)
+{
+    for (int t = 0; t < down->count; t++) {
+        const uint8_t *row = samples->data + (down->first[y] + t) * samples->stride;
+        float weight = samples->gain * down->weights[y * down->count + t];
+        if (samples->words)
+            add_row(sum, row, true, t == 0, weight, length);
+        else
+            add_row(sum, row, false, t == 0, weight, length);
+    }
+}
+
+RM_INLINE void shrink_evenly(const float *restrict row, int factor, float offset, int width, uint8_t *restrict out)
+{
+    for (ptrdiff_t x = 0; x < width; x++) {
+        float sum = row[x * factor];
+        for (int t = 1; t < factor; t++)
+            sum += row[x * factor + t];
+        out[x] = rm_byte(sum * (1.0F / (float)factor) + offset);
+    }
+}
+
+RM_INLINE void blend_by_taps(const float *restrict row, const taps *across, int count, int channels, float offset,
+                             int width, uint8_t *restrict out)
+{
+    const int *first = across->first;
+    const float *weights = across->weights;
+    for (ptrdiff_t x = 0; x < width; x++)
+        for (int c = 0; c < channels; c++) {
+            float sum = offset;
+            for (int t = 0; t < count; t++)
+                sum += weights[x * count + t] * row[(first[x] + t) * channels + c];
+            out[x * channels + c] = rm_byte(sum);
+        }
+}
+
+/* The common cases are spelled out so that the compiler sees their constants. */
+RM_KERNEL static void blend_columns(const float *row, const rm_samples *samples, const taps *across,
+                                    const rm_image *image, uint8_t *out)
+{
+    int width = image->width, channels = image->channels;
+    int factor = channels == 1 && samples->width % width == 0 ? samples->width / width : 0;
+    if (samples->width == width)
+        shrink_evenly(row, 1, samples->offset, width * channels, out);
+    else if (factor == 2)
+        shrink_evenly(row, 2, samples->offset, width, out);
+    else if (factor == 4)
+        shrink_evenly(row, 4, samples->offset, width, out);
+    else if (channels == 1 && across->count == 2)
+        blend_by_taps(row, across, 2, 1, samples->offset, width, out);
+    else if (channels == 1)
+        blend_by_taps(row, across, across->count, 1, samples->offset, width, out);
+    else
+        blend_by_taps(row, across, across->count, channels, samples->offset, width, out);
+}
+
+void rm_resample(const rm_samples *samples, rm_image *image)
+{
+    g_auto(taps) across = make_taps(samples->width, image->width);
+    g_auto(taps) down = make_taps(samples->height, image->height);
+    int length = samples->width * image->channels;
+    g_autofree float *row = g_new0(float, (size_t)length);
+    for (int y = 0; y < image->height; y++) {
+        blend_rows(samples, &down, y, length, row);
+        blend_columns(row, samples, &across, image, image->pixels + (ptrdiff_t)y * image->width * image->channels);
+    }
+}
+
+rm_image rm_image_resize(const rm_image *image, int width, int height)
+{
+    if (image->width == width && image->height == height)
+        return rm_image_copy(image);
+    rm_image resized = rm_image_new(width, height, image->channels);
+    rm_samples samples = {image->pixels, (ptrdiff_t)image->width * image->channels, image->width, image->height,
+                          .gain = 1};
+    rm_resample(&samples, &resized);
+    return resized;
+}
+
+rm_image rm_image_resize_nearest(const rm_image *image, int width, int height)
+{
+    ptrdiff_t channels = image->channels;
+    rm_image resized = rm_image_new(width, height, image->channels);
+    g_autofree int *source = g_new(int, (size_t)(width * channels));
+    for (ptrdiff_t i = 0; i < width * channels; i++)
+        source[i] = (int)((2 * (i / channels) + 1) * image->width / (2L * width) * channels + i % channels);
+    for (ptrdiff_t y = 0; y < height; y++) {
+        const uint8_t *row = image->pixels + (2 * y + 1) * image->height / (2L * height) * image->width * channels;
+        uint8_t *out = resized.pixels + y * width * channels;
+        for (ptrdiff_t i = 0; i < width * channels; i++)
+            out[i] = row[source[i]];
+    }
+    return resized;
+}
+
+rm_image rm_image_turn(const rm_image *image, int quarter_turns, bool mirror)
+{
+    ptrdiff_t channels = image->channels, start = 0, right = channels, down = image->width * channels;
+    int width = image->width, height = image->height;
+    if (mirror) {
+        start = (width - 1) * right;
+        right = -right;
+    }
+    for (int turn = 0; turn < (quarter_turns & 3); turn++) { /* the bottom left corner becomes the top left */
+        ptrdiff_t up = -down;
+        int old_height = height;
+        start += (height - 1) * down;
+        down = right;
+        right = up;
+        height = width;
+        width = old_height;
+    }
+    rm_image turned = rm_image_new(width, height, image->channels);
+    for (ptrdiff_t y = 0; y < height; y++)
+        for (ptrdiff_t c = 0; c < channels; c++) {
+            const uint8_t *from = image->pixels + start + y * down + c;
+            uint8_t *to = turned.pixels + y * width * channels + c;
+            for (ptrdiff_t x = 0; x < width; x++)
+                to[x * channels] = from[x * right];
+        }
+    return turned;
+}
