@@ -2,10 +2,14 @@
  * `scaled`, and otherwise nominal units, which must never be shown as metres. NaN means not known. */
 #pragma once
 
+#include "base/job.h"
 #include "ecology/census.h"
 #include "ecology/colony.h"
 #include "ecology/cover.h"
 #include "ecology/relief.h"
+#include "label/boxes.h"
+#include "map/map.h"
+#include "surface/surface.h"
 
 /* A stretch of the transect. */
 typedef struct {
@@ -39,11 +43,25 @@ typedef struct {
     int too_small, outside; /* found but not counted: under the least diameter, or centred outside the belt */
     rm_census census;
     rm_edit_counts edits;
-
-    uint32_t *instance; /* for each point of the surface, its colony's id, or 0 */
-    size_t point_count;
 } rm_ecology;
 
+/* Lengths that are left at 0 take their defaults. */
+typedef struct {
+    bool scaled;
+    double scale_error;
+    double belt;
+    double least_diameter; /* 0.05 */
+    double section_length; /* 2 */
+    const char *edits;     /* path of the edits file, which need not exist; or NULL */
+    /* With boxes, colonies come from them, `classes` must be theirs, and the surface's classes are replaced. */
+    const rm_boxes *boxes;
+    int filmed_width, filmed_height; /* of the frames that the boxes were drawn on */
+} rm_ecology_options;
+
+/* Surface and map must be in the same units. Fills the surface's `colony`, and changes its `class_id` where a colony
+ * is relabelled or comes from boxes. */
+rm_ecology *rm_ecology_measure(rm_surface *surface, const rm_map *map, const rm_classes *classes,
+                               const rm_ecology_options *options, const rm_job *job, reefmap_error *error);
 void rm_ecology_free(rm_ecology *ecology);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_ecology, rm_ecology_free)
 

@@ -1,0 +1,27 @@
+/* Ready detections: a CSV file with the columns frame,class,x,y,width,height and, if it likes, score. */
+#pragma once
+
+#include "label/classes.h"
+
+typedef struct {
+    int frame; /* as rm_frame.index */
+    int class_id;
+    float left, top, width, height; /* pixels of the frame as filmed, from its top-left corner */
+    float score;
+} rm_box;
+
+typedef struct {
+    rm_box *boxes; /* in order of frame */
+    int count;
+    rm_classes *classes;
+    int outside_id; /* the class, added to the table, of all that lies in no colony */
+} rm_boxes;
+
+/* `classes` is for rm_classes_open, or NULL for the built-in table that knows most of the boxes. A class that the
+ * table lacks is added, with colonies of no set shape that do not count as corals. */
+rm_boxes *rm_boxes_read(const char *path, const char *classes, reefmap_error *error);
+void rm_boxes_free(rm_boxes *boxes);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_boxes, rm_boxes_free)
+
+/* The boxes of one frame, and their number. */
+const rm_box *rm_boxes_in_frame(const rm_boxes *boxes, int frame, int *count);
