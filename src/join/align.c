@@ -75,13 +75,13 @@ static void cut_tiles(tiling *t, int side)
             g_array_append_val(t->tiles, g_array_index(middles, tile, i));
 }
 
-/* Patches are in nominal units, whatever those of the surfaces. */
-static void make_patch(void *context, int index)
+/* Charts are in nominal units, whatever those of the surfaces. */
+static void make_chart(void *context, int index)
 {
     tiling *t = context;
     const tile *at = &g_array_index(t->tiles, tile, index);
     const rm_surface *surface = t->surfaces[at->side];
-    g_autofree rm_patch_sample *samples = g_new(rm_patch_sample, count_points(t, at));
+    g_autofree rm_chart_sample *samples = g_new(rm_chart_sample, count_points(t, at));
     rm_vec3 water = {0};
     int count = 0;
     for (int k = 0; k < 9; k++) {
@@ -89,11 +89,11 @@ static void make_patch(void *context, int index)
         for (guint j = 0; bin && j < bin->len; j++) {
             int i = g_array_index(bin, int, j);
             rm_vec3 position = rm_scale(rm_point_vec(surface->position[i]), 1 / units_per_nominal(surface));
-            samples[count++] = (rm_patch_sample){rm_vec_point(position), rm_patch_shade(surface->colour[i]), 1};
+            samples[count++] = (rm_chart_sample){rm_vec_point(position), rm_chart_shade(surface->colour[i]), 1};
             water = rm_add(water, rm_point_vec(surface->normal[i]));
         }
     }
-    t->atlas->patches[index] = rm_patch_new(samples, count, CELL_SPACINGS * RM_SURFACE_SPACING, water);
+    t->atlas->charts[index] = rm_chart_new(samples, count, CELL_SPACINGS * RM_SURFACE_SPACING, water);
 }
 
 static void sew_tiles(const tiling *t)
@@ -119,7 +119,7 @@ static GArray *collect_pairs(const tiling *t)
     GArray *pairs = g_array_new(FALSE, FALSE, sizeof(rm_pair));
     for (guint i = 0; i < t->atlas->links->len; i++) {
         const rm_link *link = &g_array_index(t->atlas->links, rm_link, i);
-        bool swapped = link->patch[0] > link->patch[1];
+        bool swapped = link->chart[0] > link->chart[1];
         for (guint k = 0; k < link->pairs->len; k++) {
             rm_pair found = g_array_index(link->pairs, rm_pair, k);
             rm_pair pair = {rm_scale(swapped ? found.b : found.a, units_per_nominal(t->surfaces[0])),
@@ -184,7 +184,7 @@ rm_alignment *rm_align_surfaces(const rm_surface *first, const rm_surface *secon
     cut_tiles(&t, 0);
     cut_tiles(&t, 1);
     g_autoptr(rm_atlas) atlas = t.atlas = rm_atlas_new((int)tiles->len);
-    rm_parallel_for(job->pool, atlas->count, make_patch, &t);
+    rm_parallel_for(job->pool, atlas->count, make_chart, &t);
     g_hash_table_unref(t.bins[0]);
     g_hash_table_unref(t.bins[1]);
     sew_tiles(&t);

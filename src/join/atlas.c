@@ -6,7 +6,7 @@ rm_atlas *rm_atlas_new(int count)
 {
     rm_atlas *atlas = g_new(rm_atlas, 1);
     *atlas =
-        (rm_atlas){count, g_new0(rm_patch, count), g_new(GArray *, count), g_array_new(FALSE, FALSE, sizeof(rm_link))};
+        (rm_atlas){count, g_new0(rm_chart, count), g_new(GArray *, count), g_array_new(FALSE, FALSE, sizeof(rm_link))};
     for (int i = 0; i < count; i++)
         atlas->ways[i] = g_array_new(FALSE, FALSE, sizeof(rm_way));
     return atlas;
@@ -17,13 +17,13 @@ void rm_atlas_free(rm_atlas *atlas)
     if (!atlas)
         return;
     for (int i = 0; i < atlas->count; i++) {
-        rm_patch_clear(&atlas->patches[i]);
+        rm_chart_clear(&atlas->charts[i]);
         g_array_unref(atlas->ways[i]);
     }
     for (guint i = 0; i < atlas->links->len; i++)
         g_array_unref(g_array_index(atlas->links, rm_link, i).pairs);
     g_array_unref(atlas->links);
-    g_free(atlas->patches);
+    g_free(atlas->charts);
     g_free((void *)atlas->ways);
     g_free(atlas);
 }
@@ -42,7 +42,7 @@ void rm_atlas_seam(rm_atlas *atlas, int a, int b, double length)
 
 void rm_atlas_link(rm_atlas *atlas, const rm_link *link)
 {
-    add_both_ways(atlas, link->patch[0], (rm_way){link->patch[1], LINK_LENGTH, link->first_from_second, false});
+    add_both_ways(atlas, link->chart[0], (rm_way){link->chart[1], LINK_LENGTH, link->first_from_second, false});
     g_array_append_vals(atlas->links, link, 1);
 }
 
@@ -52,7 +52,7 @@ rm_route *rm_atlas_routes(const rm_atlas *atlas, int from)
     for (int i = 0; i < atlas->count; i++)
         routes[i].length = INFINITY;
     routes[from] = (rm_route){0, {.scale = 1, .rotation = rm_mat3_identity()}};
-    /* Dijkstra. The frontier of a swim holds a handful of patches, so it needs no heap. */
+    /* Dijkstra. The frontier of a swim holds a handful of charts, so it needs no heap. */
     g_autofree int *frontier = g_new(int, atlas->count);
     frontier[0] = from;
     for (int waiting = 1; waiting > 0;) {

@@ -1,14 +1,14 @@
-/* Patches, and what is known of how they lie. Each is in the world of its part, which is true nearby but drifts over
+/* Charts, and what is known of how they lie. Each is in the world of its part, which is true nearby but drifts over
  * distance. Seams run between neighbours of one part; links are matches that were found. The shortest way through
- * both foretells where another patch lies, so each link makes the search for the next one tiny. */
+ * both foretells where another chart lies, so each link makes the search for the next one tiny. */
 #pragma once
 
 #include "base/job.h"
 #include "join/match.h"
 
 typedef struct {
-    int patch[2];
-    rm_similarity first_from_second; /* between the patches' worlds */
+    int chart[2];
+    rm_similarity first_from_second; /* between the charts' worlds */
     GArray *pairs;                   /* rm_pair, in those worlds */
 } rm_link;
 
@@ -21,12 +21,12 @@ typedef struct {
 
 typedef struct {
     int count;
-    rm_patch *patches;
-    GArray **ways; /* rm_way, from each patch */
+    rm_chart *charts;
+    GArray **ways; /* rm_way, from each chart */
     GArray *links; /* rm_link */
 } rm_atlas;
 
-/* `count` empty patches, for the caller to fill. */
+/* `count` empty charts, for the caller to fill. */
 rm_atlas *rm_atlas_new(int count);
 void rm_atlas_free(rm_atlas *atlas);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_atlas, rm_atlas_free)
@@ -41,10 +41,10 @@ typedef struct {
     rm_similarity own_from_other;
 } rm_route;
 
-/* How every patch lies as seen from one. The caller frees the array. */
+/* How every chart lies as seen from one. The caller frees the array. */
 rm_route *rm_atlas_routes(const rm_atlas *atlas, int from);
 
-/* Whether a link between two patches would tell anything new. */
+/* Whether a link between two charts would tell anything new. */
 typedef bool rm_worth_linking(const void *context, int a, int b);
 
 /* Finds the links. Fails only if the caller stops the work. */

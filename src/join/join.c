@@ -5,7 +5,7 @@
 #include "join/atlas.h"
 #include "join/visit.h"
 
-enum { PATCHES_PER_REPORT = 16, STRETCH_GAP = 4 /* visits without a link that end a stretch */ };
+enum { CHARTS_PER_REPORT = 16, STRETCH_GAP = 4 /* visits without a link that end a stretch */ };
 /* For the quick test, in nominal units: between the places sampled, and between cameras that may see one spot. */
 static const double PLACE_SPACING = 1, CAMERA_REACH = 5, DRIFT_SHARE = 0.12;
 
@@ -14,8 +14,8 @@ typedef struct {
     const rm_depths *depths;
     const rm_visit *visits;
     rm_atlas *atlas;
-    int first;  /* of the patches being made */
-    bool *read; /* for each patch */
+    int first;  /* of the charts being made */
+    bool *read; /* for each chart */
 } dive;
 
 void rm_joins_clear(rm_joins *joins)
@@ -46,21 +46,21 @@ bool rm_joins_possible(const rm_map *map)
     return false;
 }
 
-static void make_patch(void *context, int index)
+static void make_chart(void *context, int index)
 {
     dive *d = context;
     int i = d->first + index;
-    d->read[i] = rm_visit_patch(&d->visits[i], d->map, d->depths, &d->atlas->patches[i]);
+    d->read[i] = rm_visit_chart(&d->visits[i], d->map, d->depths, &d->atlas->charts[i]);
 }
 
 static bool fill_atlas(dive *d, const rm_job *job, reefmap_error *error)
 {
     int count = d->atlas->count;
     g_autofree bool *read = d->read = g_new(bool, count);
-    for (d->first = 0; d->first < count; d->first += PATCHES_PER_REPORT) {
+    for (d->first = 0; d->first < count; d->first += CHARTS_PER_REPORT) {
         if (!rm_job_progress(job, "joining", 0.3 * d->first / count, error))
             return false;
-        rm_parallel_for(job->pool, MIN(PATCHES_PER_REPORT, count - d->first), make_patch, d);
+        rm_parallel_for(job->pool, MIN(CHARTS_PER_REPORT, count - d->first), make_chart, d);
     }
     for (int i = 0; i < count; i++) {
         if (!read[i])
@@ -116,8 +116,8 @@ static rm_join_kind kind_of(const rm_visit *a, const rm_visit *b)
 /* Appends a link's ties, and describes it with visits in the place of frames. */
 static rm_join tie_link(const dive *d, const rm_link *link, GArray *ties)
 {
-    const rm_visit *a = &d->visits[link->patch[0]], *b = &d->visits[link->patch[1]];
-    int early = MIN(link->patch[0], link->patch[1]), late = MAX(link->patch[0], link->patch[1]);
+    const rm_visit *a = &d->visits[link->chart[0]], *b = &d->visits[link->chart[1]];
+    int early = MIN(link->chart[0], link->chart[1]), late = MAX(link->chart[0], link->chart[1]);
     rm_join join = {kind_of(a, b), {early, late}, {early, late}, (int)link->pairs->len, NAN};
     for (guint i = 0; i < link->pairs->len; i++) {
         const rm_pair *pair = &g_array_index(link->pairs, rm_pair, i);

@@ -4,7 +4,7 @@
 #include "base/simd.h"
 #include "image/image.h"
 
-/* Sizes are in cells of the first patch. */
+/* Sizes are in cells of the first chart. */
 enum {
     BLOCK = 24,
     STRIDE = 16,
@@ -25,8 +25,8 @@ static const double LEAST_AGREEMENT = 0.4;
 typedef enum { UNSEEN, LOST, FOUND } outcome;
 
 typedef struct {
-    const rm_patch *a, *b;
-    rm_similarity b_from_a;         /* between the patches' own axes */
+    const rm_chart *a, *b;
+    rm_similarity b_from_a;         /* between the charts' own axes */
     rm_plane pattern[2], weight[2]; /* on the grid of `a`, with PAD cells around */
     int search, columns, rows;
     outcome *outcomes;
@@ -37,27 +37,27 @@ typedef struct {
     float height, pattern, weight;
 } reading;
 
-/* Bilinear; all zero beyond the patch. */
-static inline reading read_patch(const rm_patch *patch, rm_vec3 at)
+/* Bilinear; all zero beyond the chart. */
+static inline reading read_chart(const rm_chart *chart, rm_vec3 at)
 {
     reading sum = {0};
-    if (!rm_patch_cell_at(patch, at.x, at.y))
+    if (!rm_chart_cell_at(chart, at.x, at.y))
         return sum;
     int column = (int)at.x, row = (int)at.y;
     float right = (float)(at.x - column), down = (float)(at.y - row);
     for (int corner = 0; corner < 4; corner++) {
-        rm_patch_cell cell = patch->cells[(row + corner / 2) * patch->width + column + corner % 2];
+        rm_chart_cell cell = chart->cells[(row + corner / 2) * chart->width + column + corner % 2];
         float share = (corner % 2 ? right : 1 - right) * (corner / 2 ? down : 1 - down);
         sum.height += share * (float)cell.height;
         sum.pattern += share * (float)cell.pattern;
         sum.weight += share * (float)cell.weight;
     }
-    return (reading){sum.height / RM_PATCH_HEIGHT_STEPS, sum.pattern, sum.weight / 255};
+    return (reading){sum.height / RM_CHART_HEIGHT_STEPS, sum.pattern, sum.weight / 255};
 }
 
-static rm_vec3 cell_point(const rm_patch *patch, int column, int row)
+static rm_vec3 cell_point(const rm_chart *chart, int column, int row)
 {
-    return (rm_vec3){column, row, (double)patch->cells[row * patch->width + column].height / RM_PATCH_HEIGHT_STEPS};
+    return (rm_vec3){column, row, (double)chart->cells[row * chart->width + column].height / RM_CHART_HEIGHT_STEPS};
 }
 
 static ptrdiff_t padded_index(const overlay *o, int column, int row)
@@ -70,8 +70,8 @@ static void lay_row(void *context, int row)
 {
     overlay *o = context;
     for (int column = 0; column < o->a->width; column++) {
-        rm_patch_cell own = o->a->cells[row * o->a->width + column];
-        reading other = read_patch(o->b, rm_similarity_apply(&o->b_from_a, cell_point(o->a, column, row)));
+        rm_chart_cell own = o->a->cells[row * o->a->width + column];
+        reading other = read_chart(o->b, rm_similarity_apply(&o->b_from_a, cell_point(o->a, column, row)));
         ptrdiff_t at = padded_index(o, column, row);
         o->pattern[0].values[at] = own.pattern;
         o->weight[0].values[at] = (float)own.weight / 255;
@@ -142,7 +142,7 @@ static bool pair_block(const overlay *o, int left, int top, rm_vec3 shift, rm_pa
     for (int row = top; row < top + BLOCK; row += 2)
         for (int column = left; column < left + BLOCK; column += 2) {
             rm_vec3 in_a = cell_point(o->a, column, row), in_b = rm_similarity_apply(&o->b_from_a, rm_add(in_a, shift));
-            reading other = read_patch(o->b, in_b);
+            reading other = read_chart(o->b, in_b);
             if (other.weight * o->weight[0].values[padded_index(o, column, row)] < LEAST_COVER)
                 continue;
             rises[count++] = other.height - (float)in_b.z;
@@ -172,7 +172,7 @@ static void match_block(void *context, int block)
             seek_block(o, corner, &shift) && pair_block(o, left, top, shift, &o->pairs[block]) ? FOUND : LOST;
 }
 
-/* Replaces `pairs` with those found under o->b_from_a, and returns the number of blocks that both patches saw. */
+/* Replaces `pairs` with those found under o->b_from_a, and returns the number of blocks that both charts saw. */
 static int match_blocks(overlay *o, int search, GArray *pairs, rm_pool *pool)
 {
     o->search = search;
@@ -198,14 +198,14 @@ static bool match_twice(overlay *o, GArray *pairs, rm_similarity *a_from_b, rm_p
     return rm_pairs_agree(pairs, NARROW_TOLERANCE, MAX(FEWEST_BLOCKS, (int)(LEAST_AGREEMENT * seen)), a_from_b);
 }
 
-GArray *rm_patch_match(const rm_patch *a, const rm_patch *b, rm_similarity *a_from_b, rm_pool *pool)
+GArray *rm_chart_match(const rm_chart *a, const rm_chart *b, rm_similarity *a_from_b, rm_pool *pool)
 {
     if (a->width < BLOCK || a->height < BLOCK || !b->cells)
         return NULL;
     overlay o = {.a = a, .b = b, .columns = (a->width - BLOCK) / STRIDE + 1, .rows = (a->height - BLOCK) / STRIDE + 1};
     rm_similarity fit = rm_similarity_inverse(a_from_b);
-    fit = rm_similarity_compose(&fit, &a->world_from_patch);
-    o.b_from_a = rm_similarity_compose(&b->patch_from_world, &fit);
+    fit = rm_similarity_compose(&fit, &a->world_from_chart);
+    o.b_from_a = rm_similarity_compose(&b->chart_from_world, &fit);
     g_autofree outcome *outcomes = o.outcomes = g_new(outcome, (size_t)o.columns * o.rows);
     g_autofree rm_pair *of_blocks = o.pairs = g_new(rm_pair, (size_t)o.columns * o.rows);
     for (int side = 0; side < 2; side++) {
@@ -222,10 +222,10 @@ GArray *rm_patch_match(const rm_patch *a, const rm_patch *b, rm_similarity *a_fr
         return NULL;
     for (guint i = 0; i < pairs->len; i++) {
         rm_pair *pair = &g_array_index(pairs, rm_pair, i);
-        *pair = (rm_pair){rm_similarity_apply(&a->world_from_patch, pair->a),
-                          rm_similarity_apply(&b->world_from_patch, pair->b)};
+        *pair = (rm_pair){rm_similarity_apply(&a->world_from_chart, pair->a),
+                          rm_similarity_apply(&b->world_from_chart, pair->b)};
     }
-    fit = rm_similarity_compose(&fit, &b->patch_from_world);
-    *a_from_b = rm_similarity_compose(&a->world_from_patch, &fit);
+    fit = rm_similarity_compose(&fit, &b->chart_from_world);
+    *a_from_b = rm_similarity_compose(&a->world_from_chart, &fit);
     return g_steal_pointer(&pairs);
 }

@@ -6,27 +6,27 @@ static const double TOLERANCE = 4;               /* cells */
 static const double MOST_TILT = 35 * M_PI / 180; /* between two views from above */
 static const double MOST_CELL_RATIO = 3;
 
-void rm_patch_describe(rm_patch *patch)
+void rm_chart_describe(rm_chart *chart)
 {
-    if (patch->blobs || !patch->cells)
+    if (chart->blobs || !chart->cells)
         return;
-    g_auto(rm_image) picture = rm_image_new(patch->width, patch->height, 1);
-    g_auto(rm_image) unseen = rm_image_new(patch->width, patch->height, 1);
-    for (int i = 0; i < patch->width * patch->height; i++) {
-        picture.pixels[i] = (uint8_t)(128 + patch->cells[i].pattern);
-        unseen.pixels[i] = !patch->cells[i].weight;
+    g_auto(rm_image) picture = rm_image_new(chart->width, chart->height, 1);
+    g_auto(rm_image) unseen = rm_image_new(chart->width, chart->height, 1);
+    for (int i = 0; i < chart->width * chart->height; i++) {
+        picture.pixels[i] = (uint8_t)(128 + chart->cells[i].pattern);
+        unseen.pixels[i] = !chart->cells[i].weight;
     }
-    patch->blobs = rm_blobs_find(&picture, &unseen, NULL);
+    chart->blobs = rm_blobs_find(&picture, &unseen, NULL);
 }
 
-static rm_vec3 blob_point(const rm_patch *patch, int index)
+static rm_vec3 blob_point(const rm_chart *chart, int index)
 {
-    const rm_blob *blob = &g_array_index(patch->blobs, rm_blob, index);
+    const rm_blob *blob = &g_array_index(chart->blobs, rm_blob, index);
     return (rm_vec3){blob->x, blob->y,
-                     (double)rm_patch_cell_at(patch, blob->x, blob->y)->height / RM_PATCH_HEIGHT_STEPS};
+                     (double)rm_chart_cell_at(chart, blob->x, blob->y)->height / RM_CHART_HEIGHT_STEPS};
 }
 
-int rm_patch_recognise(const rm_patch *a, const rm_patch *b, rm_similarity *a_from_b)
+int rm_chart_recognise(const rm_chart *a, const rm_chart *b, rm_similarity *a_from_b)
 {
     if (!a->blobs || !b->blobs)
         return 0;
@@ -44,7 +44,7 @@ int rm_patch_recognise(const rm_patch *a, const rm_patch *b, rm_similarity *a_fr
     if (!rm_pairs_agree(pairs, TOLERANCE, FEWEST_BLOBS, &fit) || fit.rotation.row[2].z < cos(MOST_TILT) ||
         fabs(log(fit.scale)) > log(MOST_CELL_RATIO))
         return 0;
-    fit = rm_similarity_compose(&fit, &b->patch_from_world);
-    *a_from_b = rm_similarity_compose(&a->world_from_patch, &fit);
+    fit = rm_similarity_compose(&fit, &b->chart_from_world);
+    *a_from_b = rm_similarity_compose(&a->world_from_chart, &fit);
     return (int)pairs->len;
 }

@@ -1,17 +1,17 @@
-/* The order in which pairs of patches are tried: the surest first, and blind search only as a last resort. */
+/* The order in which pairs of charts are tried: the surest first, and blind search only as a last resort. */
 #include "join/atlas.h"
 
 enum {
-    MOST_LINKS = 5,    /* of one patch */
-    MOST_TRIES = 4,    /* foretold matches per visit to a patch */
-    MOST_SUSPECTS = 8, /* patches within reach of the drift that are searched by their blobs */
-    MOST_PROBES = 64,  /* patches that are compared with every patch of other parts */
+    MOST_LINKS = 5,    /* of one chart */
+    MOST_TRIES = 4,    /* foretold matches per visit to a chart */
+    MOST_SUSPECTS = 8, /* charts within reach of the drift that are searched by their blobs */
+    MOST_PROBES = 64,  /* charts that are compared with every chart of other parts */
     FINALISTS = 3,
     FEWEST_JOINING_BLOCKS = 24 /* for a match that nothing foretold */
 };
 static const double SURE_LENGTH = 9;      /* nominal units of route over which drift stays within the block search */
 static const double LEAST_OVERLAP = 5000; /* cells */
-static const double PATCH_REACH = 2.5;    /* nominal units between the centres of patches that overlap well */
+static const double CHART_REACH = 2.5;    /* nominal units between the centres of charts that overlap well */
 
 typedef struct {
     rm_atlas *atlas;
@@ -19,11 +19,11 @@ typedef struct {
     const void *context;
     rm_pool *pool;
     GHashTable *tried; /* pairs whose foretold match failed, to the route's length then, in whole units */
-    GQueue waiting;    /* patches near a new link */
+    GQueue waiting;    /* charts near a new link */
 } search;
 
 typedef struct {
-    int patch;
+    int chart;
     double merit;
     rm_similarity own_from_other;
 } candidate;
@@ -64,15 +64,15 @@ static bool has_room(const rm_atlas *atlas, int own, int other)
 
 static bool is_open(const search *s, int own, int other)
 {
-    return own != other && s->atlas->patches[own].cells && s->atlas->patches[other].cells &&
+    return own != other && s->atlas->charts[own].cells && s->atlas->charts[other].cells &&
            s->worth(s->context, MIN(own, other), MAX(own, other)) && has_room(s->atlas, own, other);
 }
 
-static void wake_around(search *s, int patch)
+static void wake_around(search *s, int chart)
 {
-    g_queue_push_tail(&s->waiting, GINT_TO_POINTER(patch));
-    for (guint i = 0; i < s->atlas->ways[patch]->len; i++) {
-        const rm_way *way = &g_array_index(s->atlas->ways[patch], rm_way, i);
+    g_queue_push_tail(&s->waiting, GINT_TO_POINTER(chart));
+    for (guint i = 0; i < s->atlas->ways[chart]->len; i++) {
+        const rm_way *way = &g_array_index(s->atlas->ways[chart], rm_way, i);
         if (way->seam)
             g_queue_push_tail(&s->waiting, GINT_TO_POINTER(way->to));
     }
@@ -80,16 +80,15 @@ static void wake_around(search *s, int patch)
 
 static bool try_link(search *s, int own, const candidate *c, guint fewest_blocks)
 {
-    rm_link link = {{own, c->patch}, c->own_from_other, NULL};
-    link.pairs =
-        rm_patch_match(&s->atlas->patches[own], &s->atlas->patches[c->patch], &link.first_from_second, s->pool);
+    rm_link link = {{own, c->chart}, c->own_from_other, NULL};
+    link.pairs = rm_chart_match(&s->atlas->charts[own], &s->atlas->charts[c->chart], &link.first_from_second, s->pool);
     if (link.pairs && link.pairs->len < fewest_blocks)
         g_clear_pointer(&link.pairs, g_array_unref);
     if (!link.pairs)
         return false;
     rm_atlas_link(s->atlas, &link);
     wake_around(s, own);
-    wake_around(s, c->patch);
+    wake_around(s, c->chart);
     return true;
 }
 
@@ -103,24 +102,24 @@ static bool is_fresh(search *s, int a, int b, double length)
     return true;
 }
 
-/* Matches a patch with those that short routes lay over it. */
+/* Matches a chart with those that short routes lay over it. */
 static void zip_at(search *s, int own)
 {
-    const rm_patch *patches = s->atlas->patches;
+    const rm_chart *charts = s->atlas->charts;
     g_autofree rm_route *routes = rm_atlas_routes(s->atlas, own);
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(candidate));
     for (int other = 0; other < s->atlas->count; other++) {
         if (routes[other].length > SURE_LENGTH || !is_open(s, own, other))
             continue;
         candidate c = {other, 0, routes[other].own_from_other};
-        c.merit = rm_patch_overlap(&patches[own], &patches[other], &c.own_from_other);
+        c.merit = rm_chart_overlap(&charts[own], &charts[other], &c.own_from_other);
         if (c.merit >= LEAST_OVERLAP)
             g_array_append_val(candidates, c);
     }
     g_array_sort(candidates, best_first);
     for (guint i = 0, tries = 0; i < candidates->len && tries < MOST_TRIES; i++) {
         const candidate *c = &g_array_index(candidates, candidate, i);
-        if (has_room(s->atlas, own, c->patch) && is_fresh(s, own, c->patch, routes[c->patch].length)) {
+        if (has_room(s->atlas, own, c->chart) && is_fresh(s, own, c->chart, routes[c->chart].length)) {
             try_link(s, own, c, 0);
             tries++;
         }
@@ -134,7 +133,7 @@ static void zip(search *s)
 }
 
 typedef struct {
-    rm_patch *patches;
+    rm_chart *charts;
     int own;
     GArray *candidates;
 } lineup;
@@ -143,23 +142,23 @@ static void recognise_one(void *context, int index)
 {
     lineup *l = context;
     candidate *c = &g_array_index(l->candidates, candidate, index);
-    rm_patch_describe(&l->patches[c->patch]);
-    c->merit = rm_patch_recognise(&l->patches[l->own], &l->patches[c->patch], &c->own_from_other);
+    rm_chart_describe(&l->charts[c->chart]);
+    c->merit = rm_chart_recognise(&l->charts[l->own], &l->charts[c->chart], &c->own_from_other);
 }
 
-/* Links a patch to the first of the candidates that its blobs single out, its route allows and its blocks confirm. */
+/* Links a chart to the first of the candidates that its blobs single out, its route allows and its blocks confirm. */
 static void recognise_among(search *s, int own, GArray *candidates, const rm_route *routes)
 {
     if (!candidates->len)
         return;
-    lineup l = {s->atlas->patches, own, candidates};
-    rm_patch_describe(&l.patches[own]);
+    lineup l = {s->atlas->charts, own, candidates};
+    rm_chart_describe(&l.charts[own]);
     rm_parallel_for(s->pool, (int)candidates->len, recognise_one, &l);
     g_array_sort(candidates, best_first);
     for (guint i = 0; i < MIN(candidates->len, FINALISTS); i++) {
         const candidate *c = &g_array_index(candidates, candidate, i);
-        const rm_route *route = &routes[c->patch];
-        rm_vec3 centre = l.patches[c->patch].centre;
+        const rm_route *route = &routes[c->chart];
+        rm_vec3 centre = l.charts[c->chart].centre;
         rm_pair foretold = {rm_similarity_apply(&route->own_from_other, centre), centre};
         if (c->merit > 0 && rm_pair_miss(&foretold, &c->own_from_other) < most_drift(route->length) &&
             try_link(s, own, c, FEWEST_JOINING_BLOCKS))
@@ -168,32 +167,32 @@ static void recognise_among(search *s, int own, GArray *candidates, const rm_rou
     zip(s);
 }
 
-/* Seeks a patch among the earlier ones that drift may have carried off it. */
+/* Seeks a chart among the earlier ones that drift may have carried off it. */
 static void close_loop(search *s, int own)
 {
-    const rm_patch *patches = s->atlas->patches;
+    const rm_chart *charts = s->atlas->charts;
     g_autofree rm_route *routes = rm_atlas_routes(s->atlas, own);
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(candidate));
     for (int other = 0; other < own; other++) {
         double length = routes[other].length;
         if (isinf(length) || length < SURE_LENGTH / 2 || !is_open(s, own, other))
             continue;
-        rm_pair centres = {patches[own].centre, patches[other].centre};
-        candidate c = {.patch = other, .merit = -rm_pair_miss(&centres, &routes[other].own_from_other)};
-        if (-c.merit < PATCH_REACH + most_drift(length))
+        rm_pair centres = {charts[own].centre, charts[other].centre};
+        candidate c = {.chart = other, .merit = -rm_pair_miss(&centres, &routes[other].own_from_other)};
+        if (-c.merit < CHART_REACH + most_drift(length))
             g_array_append_val(candidates, c);
     }
     g_array_sort(candidates, best_first);
     recognise_among(s, own, g_array_set_size(candidates, MIN(candidates->len, MOST_SUSPECTS)), routes);
 }
 
-/* Seeks a patch among those from `first` to before `end` that no route leads to. */
+/* Seeks a chart among those from `first` to before `end` that no route leads to. */
 static void probe(search *s, int own, int first, int end)
 {
     g_autofree rm_route *routes = rm_atlas_routes(s->atlas, own);
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(candidate));
-    for (candidate c = {.patch = MAX(first, 0)}; c.patch < end; c.patch++)
-        if (isinf(routes[c.patch].length) && is_open(s, own, c.patch))
+    for (candidate c = {.chart = MAX(first, 0)}; c.chart < end; c.chart++)
+        if (isinf(routes[c.chart].length) && is_open(s, own, c.chart))
             g_array_append_val(candidates, c);
     recognise_among(s, own, candidates, routes);
 }

@@ -68,7 +68,7 @@ static double median_depth(const rm_depth_view *views, int count)
 }
 
 /* Near, sure cells count most. Weights fade towards the edge of the view, so that no seam shows. */
-static int sample_view(const rm_depth_view *view, const rm_pose *cam_from_world, double typical, rm_patch_sample *out)
+static int sample_view(const rm_depth_view *view, const rm_pose *cam_from_world, double typical, rm_chart_sample *out)
 {
     int width = view->grid.width, height = view->grid.height, count = 0;
     for (int row = 0; row < height; row++)
@@ -79,12 +79,12 @@ static int sample_view(const rm_depth_view *view, const rm_pose *cam_from_world,
                 continue;
             double weight = MIN(inside / 8.0, 1) * 2 / (MAX(depth * depth, 0.25) * (1 + doubt * doubt));
             rm_vec3 position = rm_pose_undo(cam_from_world, rm_depth_view_point(view, column, row));
-            out[count++] = (rm_patch_sample){rm_vec_point(position), rm_patch_shade(view->colour[i]), (float)weight};
+            out[count++] = (rm_chart_sample){rm_vec_point(position), rm_chart_shade(view->colour[i]), (float)weight};
         }
     return count;
 }
 
-bool rm_visit_patch(const rm_visit *visit, const rm_map *map, const rm_depths *depths, rm_patch *patch)
+bool rm_visit_chart(const rm_visit *visit, const rm_map *map, const rm_depths *depths, rm_chart *chart)
 {
     rm_depth_view views[2 * VIEWS_PER_VISIT] = {0};
     int count = visit->end_view - visit->first_view, sampled = 0;
@@ -96,12 +96,12 @@ bool rm_visit_patch(const rm_visit *visit, const rm_map *map, const rm_depths *d
     }
     if (read) {
         double typical = median_depth(views, count);
-        g_autofree rm_patch_sample *samples = g_new(rm_patch_sample, cells + 1);
+        g_autofree rm_chart_sample *samples = g_new(rm_chart_sample, cells + 1);
         for (int i = 0; i < count; i++)
             sampled += sample_view(&views[i], &rm_map_frame_at(map, views[i].frame)->cam_from_world, typical,
                                    samples + sampled);
         rm_vec3 water = rm_sub((rm_vec3){0, 0, 0.5}, visit->gaze);
-        *patch = rm_patch_new(samples, sampled, typical / views[0].grid.focal, water);
+        *chart = rm_chart_new(samples, sampled, typical / views[0].grid.focal, water);
     }
     for (int i = 0; i < count; i++)
         rm_depth_view_clear(&views[i]);

@@ -1,7 +1,7 @@
-/* A visit is a short stretch of the swim, whose depth views make one patch. */
+/* A visit is a short stretch of the swim, whose depth views make one chart. */
 #pragma once
 
-#include "join/patch.h"
+#include "join/chart.h"
 #include "surface/depths.h"
 
 typedef struct {
@@ -21,4 +21,4 @@ GArray *rm_visits_cut(const rm_map *map, const rm_depths *depths);
 bool rm_visits_are_separate(const rm_visit *earlier, const rm_visit *later);
 
 /* False if a depth view cannot be read. */
-bool rm_visit_patch(const rm_visit *visit, const rm_map *map, const rm_depths *depths, rm_patch *patch);
+bool rm_visit_chart(const rm_visit *visit, const rm_map *map, const rm_depths *depths, rm_chart *chart);

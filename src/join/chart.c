@@ -1,4 +1,4 @@
-#include "join/patch.h"
+#include "join/chart.h"
 
 #include "base/quantile.h"
 #include "geometry/linear.h"
@@ -19,13 +19,13 @@ static const float RELIEF_SHARE = 0.5F;
 
 enum { WEIGHT, HEIGHT, HEIGHT_SQUARED, SHADE, SUMS };
 
-float rm_patch_shade(rm_colour colour)
+float rm_chart_shade(rm_colour colour)
 {
     return logf(8 + 0.25F * (float)colour.red + 0.6F * (float)colour.green + 0.15F * (float)colour.blue);
 }
 
-/* Axes with z along the view from above and x along the patch's length, and the origin at its middle. */
-static rm_pose choose_axes(const rm_patch_sample *samples, int count, rm_vec3 water)
+/* Axes with z along the view from above and x along the chart's length, and the origin at its middle. */
+static rm_pose choose_axes(const rm_chart_sample *samples, int count, rm_vec3 water)
 {
     int stride = count / SURVEYED_SAMPLES, used = 0;
     rm_vec3 mean = {0}, up = {0, 0, 1};
@@ -48,7 +48,7 @@ static rm_pose choose_axes(const rm_patch_sample *samples, int count, rm_vec3 wa
     return rm_pose_at((rm_mat3){{rm_cross(y, z), y, z}}, mean);
 }
 
-static void frame_patch(rm_patch *patch, const rm_patch_sample *samples, int count, double cell, rm_vec3 water)
+static void frame_chart(rm_chart *chart, const rm_chart_sample *samples, int count, double cell, rm_vec3 water)
 {
     rm_pose axes = choose_axes(samples, count, water);
     float x[2 * SURVEYED_SAMPLES], y[2 * SURVEYED_SAMPLES];
@@ -59,20 +59,20 @@ static void frame_patch(rm_patch *patch, const rm_patch_sample *samples, int cou
         y[used] = (float)CLAMP(p.y, -LARGEST_SIDE / 2.0, LARGEST_SIDE / 2.0);
     }
     rm_vec3 low = {rm_quantile(x, used, STRAY_SHARE) - MARGIN, rm_quantile(y, used, STRAY_SHARE) - MARGIN, 0};
-    patch->width = (int)(rm_quantile(x, used, 1 - STRAY_SHARE) - low.x) + MARGIN;
-    patch->height = (int)(rm_quantile(y, used, 1 - STRAY_SHARE) - low.y) + MARGIN;
-    patch->patch_from_world = (rm_similarity){1 / cell, axes.rotation, rm_sub(rm_scale(axes.shift, 1 / cell), low)};
-    patch->world_from_patch = rm_similarity_inverse(&patch->patch_from_world);
+    chart->width = (int)(rm_quantile(x, used, 1 - STRAY_SHARE) - low.x) + MARGIN;
+    chart->height = (int)(rm_quantile(y, used, 1 - STRAY_SHARE) - low.y) + MARGIN;
+    chart->chart_from_world = (rm_similarity){1 / cell, axes.rotation, rm_sub(rm_scale(axes.shift, 1 / cell), low)};
+    chart->world_from_chart = rm_similarity_inverse(&chart->chart_from_world);
 }
 
 /* Shares each sample among its four cells, then closes the gaps. */
-static void gather(const rm_patch *patch, const rm_patch_sample *samples, int count, rm_plane *sums)
+static void gather(const rm_chart *chart, const rm_chart_sample *samples, int count, rm_plane *sums)
 {
     typedef float quad __attribute__((vector_size(16), aligned(4)));
-    int width = patch->width, height = patch->height;
+    int width = chart->width, height = chart->height;
     g_autofree quad *cells = g_new0(quad, (size_t)width * height);
     for (int i = 0; i < count; i++) {
-        rm_point p = rm_vec_point(rm_similarity_apply(&patch->patch_from_world, rm_point_vec(samples[i].position)));
+        rm_point p = rm_vec_point(rm_similarity_apply(&chart->chart_from_world, rm_point_vec(samples[i].position)));
         if (!(p.x >= 0 && p.y >= 0 && p.x < (float)(width - 1) && p.y < (float)(height - 1)))
             continue;
         int column = (int)p.x, row = (int)p.y;
@@ -117,80 +117,80 @@ static rm_plane local_mean(const rm_plane *plane, const rm_plane *weight, const 
     return mean;
 }
 
-static void fill_cells(rm_patch *patch, const rm_plane *means)
+static void fill_cells(rm_chart *chart, const rm_plane *means)
 {
     const rm_plane *weight = &means[WEIGHT];
-    int count = patch->width * patch->height;
+    int count = chart->width * chart->height;
     g_auto(rm_plane) near = rm_plane_blurred(weight, DETAIL), wide = rm_plane_blurred(weight, CONTRAST);
     g_auto(rm_plane) ground = local_mean(&means[HEIGHT], weight, &near, DETAIL);
     g_auto(rm_plane) shade = local_mean(&means[SHADE], weight, &near, DETAIL);
-    g_auto(rm_plane) squares = rm_plane_new(patch->width, patch->height);
+    g_auto(rm_plane) squares = rm_plane_new(chart->width, chart->height);
     for (int i = 0; i < count; i++) {
         shade.values[i] = means[SHADE].values[i] - shade.values[i];
         squares.values[i] = shade.values[i] * shade.values[i];
     }
     g_auto(rm_plane) contrast = local_mean(&squares, weight, &wide, CONTRAST);
-    patch->cells = g_new(rm_patch_cell, count);
+    chart->cells = g_new(rm_chart_cell, count);
     for (int i = 0; i < count; i++) {
         float trust = weight->values[i], z = trust > 0 ? means[HEIGHT].values[i] : ground.values[i];
         float relief = z - ground.values[i];
         float pattern = shade.values[i] / sqrtf(contrast.values[i] + FAINT_SHADE * FAINT_SHADE) +
                         RELIEF_SHARE * 2 * relief / (fabsf(relief) + FAINT_RELIEF);
-        patch->cells[i] = (rm_patch_cell){(int16_t)CLAMP(rintf(z * RM_PATCH_HEIGHT_STEPS), -INT16_MAX, INT16_MAX),
-                                          (int8_t)CLAMP(rintf(trust * pattern * RM_PATCH_PATTERN_STEPS), -127, 127),
+        chart->cells[i] = (rm_chart_cell){(int16_t)CLAMP(rintf(z * RM_CHART_HEIGHT_STEPS), -INT16_MAX, INT16_MAX),
+                                          (int8_t)CLAMP(rintf(trust * pattern * RM_CHART_PATTERN_STEPS), -127, 127),
                                           (uint8_t)(255 * trust)};
-        patch->area += trust > 0;
+        chart->area += trust > 0;
     }
 }
 
-static void place_marks(rm_patch *patch)
+static void place_marks(rm_chart *chart)
 {
     int seen = 0, placed = 0;
-    for (int i = 0; i < patch->width * patch->height && placed < RM_PATCH_MARKS; i++) {
+    for (int i = 0; i < chart->width * chart->height && placed < RM_CHART_MARKS; i++) {
         /* The golden ratio scatters the marks along the rows. */
-        double due = (placed + fmod(placed * 0.618034, 1)) * patch->area / RM_PATCH_MARKS;
-        if (!patch->cells[i].weight || ++seen < due)
+        double due = (placed + fmod(placed * 0.618034, 1)) * chart->area / RM_CHART_MARKS;
+        if (!chart->cells[i].weight || ++seen < due)
             continue;
-        int row = i / patch->width;
-        rm_vec3 mark = {i % patch->width, row, (double)patch->cells[i].height / RM_PATCH_HEIGHT_STEPS};
-        patch->marks[placed] = rm_similarity_apply(&patch->world_from_patch, mark);
-        patch->centre = rm_add(patch->centre, rm_scale(patch->marks[placed++], 1.0 / RM_PATCH_MARKS));
+        int row = i / chart->width;
+        rm_vec3 mark = {i % chart->width, row, (double)chart->cells[i].height / RM_CHART_HEIGHT_STEPS};
+        chart->marks[placed] = rm_similarity_apply(&chart->world_from_chart, mark);
+        chart->centre = rm_add(chart->centre, rm_scale(chart->marks[placed++], 1.0 / RM_CHART_MARKS));
     }
 }
 
-rm_patch rm_patch_new(const rm_patch_sample *samples, int count, double cell, rm_vec3 water)
+rm_chart rm_chart_new(const rm_chart_sample *samples, int count, double cell, rm_vec3 water)
 {
-    rm_patch patch = {0};
+    rm_chart chart = {0};
     if (count < FEWEST_SAMPLES)
-        return patch;
+        return chart;
     rm_plane sums[SUMS];
-    frame_patch(&patch, samples, count, cell, water);
-    gather(&patch, samples, count, sums);
+    frame_chart(&chart, samples, count, cell, water);
+    gather(&chart, samples, count, sums);
     average(sums);
-    fill_cells(&patch, sums);
+    fill_cells(&chart, sums);
     for (int k = 0; k < SUMS; k++)
         rm_plane_clear(&sums[k]);
-    if (patch.area < FEWEST_SAMPLES)
-        rm_patch_clear(&patch);
-    place_marks(&patch);
-    return patch;
+    if (chart.area < FEWEST_SAMPLES)
+        rm_chart_clear(&chart);
+    place_marks(&chart);
+    return chart;
 }
 
-void rm_patch_clear(rm_patch *patch)
+void rm_chart_clear(rm_chart *chart)
 {
-    g_free(patch->cells);
-    g_clear_pointer(&patch->blobs, g_array_unref);
-    *patch = (rm_patch){0};
+    g_free(chart->cells);
+    g_clear_pointer(&chart->blobs, g_array_unref);
+    *chart = (rm_chart){0};
 }
 
-double rm_patch_overlap(const rm_patch *a, const rm_patch *b, const rm_similarity *a_from_b)
+double rm_chart_overlap(const rm_chart *a, const rm_chart *b, const rm_similarity *a_from_b)
 {
-    rm_similarity patch_from_b = rm_similarity_compose(&a->patch_from_world, a_from_b);
+    rm_similarity chart_from_b = rm_similarity_compose(&a->chart_from_world, a_from_b);
     int shared = 0;
-    for (int i = 0; i < RM_PATCH_MARKS; i++) {
-        rm_vec3 mark = rm_similarity_apply(&patch_from_b, b->marks[i]);
-        const rm_patch_cell *cell = rm_patch_cell_at(a, mark.x, mark.y);
+    for (int i = 0; i < RM_CHART_MARKS; i++) {
+        rm_vec3 mark = rm_similarity_apply(&chart_from_b, b->marks[i]);
+        const rm_chart_cell *cell = rm_chart_cell_at(a, mark.x, mark.y);
         shared += cell && cell->weight;
     }
-    return b->area * shared / RM_PATCH_MARKS;
+    return b->area * shared / RM_CHART_MARKS;
 }
