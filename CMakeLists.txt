@@ -26,6 +26,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libavcodec
   libavformat
   libavutil
+  libcurl>=7.87
   libexif
   libpng
   libswscale
@@ -44,6 +45,7 @@ target_compile_definitions(reefmap_core PUBLIC REEFMAP_VERSION="${PROJECT_VERSIO
 target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${CHOLMOD_LIBRARY} ${CSV_LIBRARY} Threads::Threads m)
 
 include(cmake/Embed.cmake)
+include(cmake/Networks.cmake)
 
 include(CTest)
 if(BUILD_TESTING)

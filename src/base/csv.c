@@ -176,10 +176,13 @@ static bool read_table(rm_csv *csv, const char *text, const char *required, reef
 rm_csv *rm_csv_read(const char *path, const char *required, reefmap_error *error)
 {
     g_autofree char *text = rm_read_text(path, RM_CSV_MAX_BYTES, error);
-    if (!text)
-        return NULL;
+    return text ? rm_csv_parse(text, path, required, error) : NULL;
+}
+
+rm_csv *rm_csv_parse(const char *text, const char *origin, const char *required, reefmap_error *error)
+{
     g_autoptr(rm_csv) csv = g_new0(rm_csv, 1);
-    csv->path = g_strdup(path);
+    csv->path = g_strdup(origin);
     csv->text = g_string_chunk_new(1 << 16);
     csv->cells = g_ptr_array_new();
     csv->rows = g_array_new(FALSE, FALSE, sizeof(csv_row));

@@ -14,6 +14,9 @@ typedef struct rm_csv rm_csv;
 /* `required` lists the columns that the header must have, as in "name,row,column,label code|label", where | parts
  * the names of one column. */
 rm_csv *rm_csv_read(const char *path, const char *required, reefmap_error *error);
+
+/* The same from UTF-8 text, which `origin` names in messages. */
+rm_csv *rm_csv_parse(const char *text, const char *origin, const char *required, reefmap_error *error);
 void rm_csv_free(rm_csv *csv);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_csv, rm_csv_free)
 

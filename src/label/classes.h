@@ -27,6 +27,7 @@ typedef struct {
     char group[RM_CLASS_TEXT];       /* coarse group for cover; the name if it stands alone */
     char mermaid[RM_CLASS_TEXT];     /* MERMAID's top category; empty if unknown */
     char colony_name[RM_CLASS_TEXT]; /* what its colonies are listed as: usually the name */
+    char codes[RM_CLASS_TEXT];       /* short labels that also mean this class, parted by spaces */
     uint8_t colour[3];
     bool dropped;  /* water, fish, divers: masked in tracking and depth, and never in the cloud */
     bool in_cover; /* counts in cover's denominator */
@@ -50,15 +51,22 @@ enum { RM_BUILTIN_WATER = 1, RM_BUILTIN_DIVER, RM_BUILTIN_FISH, RM_BUILTIN_PLANT
 /* "coralscapes", "builtin", "caribbean", or the path of a CSV file (docs/classes.md). */
 rm_classes *rm_classes_open(const char *name_or_path, reefmap_error *error);
 
+/* The table `named`, unless that is NULL; else the folder's own; else the table `otherwise`. */
+#define RM_CLASSES_FILE "classes.csv"
+rm_classes *rm_classes_of_folder(const char *named, const char *folder, const char *otherwise, reefmap_error *error);
+
 /* A table as CSV text and back, without loss. `origin` names the text in messages. */
 char *rm_classes_to_csv(const rm_classes *classes);
 rm_classes *rm_classes_from_csv(const char *text, const char *origin, reefmap_error *error);
 
-/* The id of the class of that name, whatever its case; 0 if there is none. */
+/* The id of the class of that name or code, whatever its case; 0 if there is none. */
 int rm_classes_find(const rm_classes *classes, const char *name);
 
 /* Puts a plain class of seabed in the table, with a colour of its own. The name is cut to fit. */
 rm_class *rm_classes_add(rm_classes *classes, int id, const char *name);
+
+/* The lowest id not in use; 0 if the table is full. */
+int rm_classes_free_id(const rm_classes *classes);
 
 bool rm_classes_have_coral(const rm_classes *classes);
 

@@ -2,21 +2,7 @@
 #pragma once
 
 #include "base/job.h"
-#include "image/image.h"
-#include "label/classes.h"
-
-/* Two one-channel images of one size, any size, stretched over the whole frame as it was filmed (not rectified).
- * Both are empty for a frame without labels. */
-typedef struct {
-    rm_image ids;
-    rm_image confidence; /* the class's probability times 255; 255 in masks */
-} rm_labels;
-
-void rm_labels_clear(rm_labels *labels);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_labels, rm_labels_clear)
-
-/* An image of the labels' size that is 255 on dropped classes and 0 elsewhere; empty if the labels are. */
-rm_image rm_labels_moving(const rm_labels *labels, const rm_classes *classes);
+#include "label/labels.h"
 
 typedef struct rm_labeller rm_labeller;
 

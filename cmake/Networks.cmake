@@ -1,0 +1,11 @@
+# ONNX Runtime, and the model and class tables that are built into the library. The runtime is found by its files:
+# its own CMake package names the wrong folder of headers in conda-forge's build.
+find_path(ONNXRUNTIME_INCLUDE onnxruntime_c_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
+find_library(ONNXRUNTIME_LIBRARY onnxruntime REQUIRED)
+target_include_directories(reefmap_core SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
+target_link_libraries(reefmap_core PUBLIC ${ONNXRUNTIME_LIBRARY})
+
+reefmap_embed(reefmap_core builtin_model)
+foreach(table builtin caribbean coralscapes)
+  reefmap_embed(reefmap_core classes_${table} src/label/tables/${table}.csv)
+endforeach()

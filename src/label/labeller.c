@@ -1,0 +1,185 @@
+#include "label/labeller.h"
+
+#include <glib/gstdio.h>
+#include <string.h>
+
+#include "image/resize.h"
+#include "label/masks.h"
+#include "label/segmenter.h"
+#include "network/catalogue.h"
+#include "network/weights.h"
+
+/* It has masks or a segmenter. */
+struct rm_labeller {
+    rm_labeller_info info;
+    char *name;
+    rm_classes *classes;
+    GChecksum *fingerprint;
+    GHashTable *masks;
+    rm_segmenter *segmenter;
+};
+
+static void stamp_file(rm_labeller *labeller, const char *path)
+{
+    GStatBuf facts = {0};
+    g_stat(path, &facts);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *stamp = g_strdup_printf("%s %jd %jd.%ld\n", name, (intmax_t)facts.st_size,
+                                             (intmax_t)facts.st_mtime, facts.st_mtim.tv_nsec);
+    g_checksum_update(labeller->fingerprint, (const guchar *)stamp, -1);
+}
+
+static bool open_masks(rm_labeller *labeller, const char *folder, const char *classes, reefmap_error *error)
+{
+    labeller->masks = rm_masks_list(folder, error);
+    if (!labeller->masks)
+        return false;
+    labeller->classes = rm_classes_of_folder(classes, folder, "coralscapes", error);
+    labeller->info.cheap = true;
+    g_autoptr(GList) paths = g_list_sort(g_hash_table_get_values(labeller->masks), (GCompareFunc)strcmp);
+    for (const GList *path = paths; path; path = path->next)
+        stamp_file(labeller, path->data);
+    return labeller->classes != NULL;
+}
+
+static bool open_builtin(rm_labeller *labeller, reefmap_error *error)
+{
+    size_t size = 0;
+    const void *bytes = rm_segmenter_builtin_bytes(&size);
+    g_checksum_update(labeller->fingerprint, bytes, (gssize)size);
+    labeller->info.cheap = true;
+    labeller->segmenter = rm_segmenter_builtin(&labeller->classes, error);
+    return labeller->segmenter != NULL;
+}
+
+static bool open_folder(rm_labeller *labeller, const char *folder, const rm_job *job, reefmap_error *error)
+{
+    g_autofree char *weights = g_build_filename(folder, RM_WEIGHTS_FILE, NULL);
+    stamp_file(labeller, weights);
+    labeller->segmenter = rm_segmenter_from_folder(folder, rm_pool_threads(job->pool), &labeller->classes, error);
+    return labeller->segmenter != NULL;
+}
+
+static bool open_coralscapes(rm_labeller *labeller, const char *folder, const rm_job *job, reefmap_error *error)
+{
+    if (!labeller->classes)
+        labeller->classes = rm_classes_open("coralscapes", error);
+    return open_folder(labeller, folder, job, error);
+}
+
+static bool open_default(rm_labeller *labeller, const rm_job *job, reefmap_error *error)
+{
+    reefmap_error why = {0};
+    g_autofree char *folder = rm_catalogue_try(rm_catalogue_find(RM_DEFAULT_MODEL), job, &why);
+    if (folder)
+        return open_coralscapes(labeller, folder, job, error);
+    rm_job_note(job,
+                "There are no coral classes: the Coralscapes model is not on this computer, so the built-in model "
+                "labelled the frames, and its reef is coral and rock alike. To get them, run `reefmap model get` where "
+                "there is a network, then this command again. (%s)",
+                why.message);
+    labeller->info.fell_back = true;
+    g_clear_pointer(&labeller->classes, g_free); /* a table that was given describes the other model */
+    return open_builtin(labeller, error);
+}
+
+static bool open_named(rm_labeller *labeller, const char *model, const rm_job *job, reefmap_error *error)
+{
+    if (strcmp(model, "builtin") == 0)
+        return open_builtin(labeller, error);
+    const rm_published *published = rm_catalogue_find(model);
+    if (published && strcmp(published->name, RM_FEATURE_MODEL) != 0) {
+        g_autofree char *folder = rm_catalogue_get(published, job, error);
+        return folder && open_coralscapes(labeller, folder, job, error);
+    }
+    if (g_file_test(model, G_FILE_TEST_IS_DIR))
+        return open_folder(labeller, model, job, error);
+    if (!g_file_test(model, G_FILE_TEST_IS_REGULAR))
+        return rm_fail(error, REEFMAP_BAD_INPUT,
+                       "There is no model '%s'. Give coralscapes, coralscapes-b5, builtin, a file of `reefmap teach`, "
+                       "an ONNX file, or a SegFormer's folder.",
+                       model);
+    stamp_file(labeller, model);
+    labeller->segmenter = rm_segmenter_from_onnx(model, rm_pool_threads(job->pool), &labeller->classes, error);
+    return labeller->segmenter != NULL;
+}
+
+static bool open_model(rm_labeller *labeller, const rm_labeller_options *options, const rm_job *job,
+                       reefmap_error *error)
+{
+    if (options->classes) {
+        labeller->classes = rm_classes_open(options->classes, error);
+        if (!labeller->classes)
+            return false;
+    }
+    return options->model ? open_named(labeller, options->model, job, error) : open_default(labeller, job, error);
+}
+
+rm_labeller *rm_labeller_open(const rm_labeller_options *options, const rm_job *job, reefmap_error *error)
+{
+    g_autoptr(rm_labeller) labeller = g_new0(rm_labeller, 1);
+    labeller->fingerprint = g_checksum_new(G_CHECKSUM_MD5);
+    if (options->masks ? !open_masks(labeller, options->masks, options->classes, error)
+                       : !open_model(labeller, options, job, error))
+        return NULL;
+    const char *unnamed = labeller->info.fell_back ? "builtin" : RM_DEFAULT_MODEL;
+    const char *model = options->model ? options->model : unnamed;
+    g_autofree char *table = rm_classes_to_csv(labeller->classes);
+    g_checksum_update(labeller->fingerprint, (const guchar *)table, -1);
+    labeller->info.name = labeller->name = g_strdup(options->masks ? "masks" : model);
+    labeller->info.fingerprint = g_checksum_get_string(labeller->fingerprint);
+    labeller->info.classes = labeller->classes;
+    return g_steal_pointer(&labeller);
+}
+
+void rm_labeller_free(rm_labeller *labeller)
+{
+    if (!labeller)
+        return;
+    if (labeller->masks)
+        g_hash_table_unref(labeller->masks);
+    rm_segmenter_free(labeller->segmenter);
+    g_checksum_free(labeller->fingerprint);
+    g_free(labeller->classes);
+    g_free(labeller->name);
+    g_free(labeller);
+}
+
+const rm_labeller_info *rm_labeller_about(const rm_labeller *labeller)
+{
+    return &labeller->info;
+}
+
+bool rm_labeller_picture_size(const rm_labeller *labeller, int frame_width, int frame_height, int *width, int *height)
+{
+    if (labeller->segmenter)
+        rm_segmenter_picture_size(labeller->segmenter, frame_width, frame_height, width, height);
+    return !labeller->masks;
+}
+
+bool rm_labeller_has(const rm_labeller *labeller, int frame_index)
+{
+    return !labeller->masks || g_hash_table_contains(labeller->masks, GINT_TO_POINTER(frame_index));
+}
+
+bool rm_labeller_run(rm_labeller *labeller, int frame_index, const rm_image *rgb, rm_labels *labels,
+                     reefmap_error *error)
+{
+    *labels = (rm_labels){0};
+    if (labeller->masks) {
+        const char *path = g_hash_table_lookup(labeller->masks, GINT_TO_POINTER(frame_index));
+        return !path || rm_mask_read(path, labeller->classes, labels, error);
+    }
+    int width = 0, height = 0;
+    rm_labeller_picture_size(labeller, rgb->width, rgb->height, &width, &height);
+    g_auto(rm_image) resized = {0};
+    if (width != rgb->width || height != rgb->height) {
+        resized = rm_image_resize(rgb, width, height);
+        rgb = &resized;
+    }
+    if (rm_segmenter_run(labeller->segmenter, rgb, labels, error) &&
+        rm_labels_adopt(&labels->ids, labeller->classes, labeller->name, error))
+        return true;
+    rm_labels_clear(labels);
+    return false;
+}

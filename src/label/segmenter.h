@@ -1,0 +1,22 @@
+/* A network that gives logits for a whole picture: the built-in one, a SegFormer, or any ONNX file. */
+#pragma once
+
+#include "label/labels.h"
+
+typedef struct rm_segmenter rm_segmenter;
+
+/* Each also gives the model's class table, unless *classes is already set. */
+rm_segmenter *rm_segmenter_builtin(rm_classes **classes, reefmap_error *error);
+rm_segmenter *rm_segmenter_from_onnx(const char *path, int threads, rm_classes **classes, reefmap_error *error);
+rm_segmenter *rm_segmenter_from_folder(const char *folder, int threads, rm_classes **classes, reefmap_error *error);
+void rm_segmenter_free(rm_segmenter *segmenter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_segmenter, rm_segmenter_free)
+
+/* The bytes of the built-in model's ONNX file. */
+const void *rm_segmenter_builtin_bytes(size_t *size);
+
+void rm_segmenter_picture_size(const rm_segmenter *segmenter, int frame_width, int frame_height, int *width,
+                               int *height);
+
+/* Labels of the picture's size, whose ids are the numbers of the network's outputs. Any thread may call. */
+bool rm_segmenter_run(rm_segmenter *segmenter, const rm_image *rgb, rm_labels *labels, reefmap_error *error);

@@ -1,0 +1,25 @@
+/* The published models that reefmap knows by name. */
+#pragma once
+
+#include "base/job.h"
+
+#define RM_DEFAULT_MODEL "coralscapes"
+#define RM_FEATURE_MODEL "dinov2"
+
+typedef struct {
+    const char *name, *repository, *purpose, *licence;
+    int megabytes;
+} rm_published;
+
+/* Ends with a zeroed entry. */
+const rm_published *rm_catalogue(void);
+
+/* NULL for a name that is not in it. */
+const rm_published *rm_catalogue_find(const char *name);
+
+/* The model's folder, for the caller to g_free. Downloads it if it is not on disk, and then notes its licence. */
+char *rm_catalogue_get(const rm_published *model, const rm_job *job, reefmap_error *error);
+
+/* The same for a model that the work can do without: it waits seconds at most for a poor network, and after a failure
+ * does not try again for a day. */
+char *rm_catalogue_try(const rm_published *model, const rm_job *job, reefmap_error *error);
