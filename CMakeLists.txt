@@ -30,6 +30,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libexif
   libpng
   libswscale
+  qhull_r
   libturbojpeg
 )
 find_path(CHOLMOD_INCLUDE cholmod.h PATH_SUFFIXES suitesparse REQUIRED)

@@ -30,3 +30,9 @@ typedef struct {
 } rm_cover;
 
 void rm_cover_clear(rm_cover *cover);
+
+/* The area of each class in one section. */
+typedef double rm_class_areas[RM_CLASS_IDS];
+
+/* Everything but filled_area, from the areas of `count` sections. */
+rm_cover rm_cover_tabulate(rm_class_areas *sections, int count, const rm_classes *classes);

@@ -1,6 +1,8 @@
 /* Rugosity, fractal dimension and height range of a height map, by the definitions of habtools. */
 #pragma once
 
+#include "image/image.h"
+
 /* NaN where there is too little to measure. */
 typedef struct {
     double rugosity;          /* surface area over planar area, at `resolution` */
@@ -8,3 +10,18 @@ typedef struct {
     double height_range;
     double resolution, finest, coarsest;
 } rm_relief;
+
+/* Square cells, of which those that are NaN are left out of every figure. */
+typedef struct {
+    rm_plane z;
+    double cell;
+    const int16_t *section; /* of each cell, or negative to leave it out; NULL puts all in section 0 */
+} rm_heights;
+
+/* Widths. The squares double from `finest`, which is rounded to whole cells, up to about `coarsest`. */
+typedef struct {
+    double resolution, finest, coarsest;
+} rm_relief_scales;
+
+/* Returns the figures of all sections together, and fills those of each. */
+rm_relief rm_relief_measure(const rm_heights *heights, rm_relief_scales scales, rm_relief *sections, int section_count);

@@ -1,0 +1,28 @@
+/* The ellipsoid that a colony's points lie on, although they cover only part of it. */
+#pragma once
+
+#include "ecology/colony.h"
+
+/* What to assume where the points leave the shape open. Points that fit exactly overrule all of it. */
+typedef struct {
+    double tallness; /* upright radius over level radius */
+    double seabed;   /* height of the seabed under the colony, near which the centre lies; or NaN */
+} rm_ellipsoid_habit;
+
+/* The algebraic nine-parameter fit, held to ellipsoids of a sane size, then refined on distances with a robust loss.
+ * `residual` is the RMS distance of all points. False if they are too few, or too flat to have a size. */
+bool rm_ellipsoid_fit(const rm_vec3 *points, int count, rm_ellipsoid_habit habit, rm_ellipsoid *fit, double *residual);
+
+/* The point in the axes in which the ellipsoid is the unit sphere. */
+rm_vec3 rm_ellipsoid_local(const rm_ellipsoid *ellipsoid, rm_vec3 point);
+
+/* Close to the true distance for points near the surface; negative inside. */
+double rm_ellipsoid_distance(const rm_ellipsoid *ellipsoid, rm_vec3 point);
+
+/* The t at which from + t way leaves the ellipsoid; `from` must be inside. */
+double rm_ellipsoid_exit(const rm_ellipsoid *ellipsoid, rm_vec3 from, rm_vec3 way);
+
+double rm_ellipsoid_volume(const rm_ellipsoid *ellipsoid);
+
+/* Yaw, pitch and roll in degrees. */
+rm_vec3 rm_ellipsoid_turn(const rm_ellipsoid *ellipsoid);

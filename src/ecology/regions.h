@@ -1,0 +1,7 @@
+/* Parts the labelled reef into colonies along creases and changes of colour. */
+#pragma once
+
+#include "ecology/site.h"
+
+/* Puts every patch that is not ground in a group of touching patches. */
+void rm_regions_grow(rm_site *site);

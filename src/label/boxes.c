@@ -1,0 +1,139 @@
+#include "label/boxes.h"
+
+#include "base/csv.h"
+
+enum { FRAME, CLASS, LEFT, TOP, WIDTH, HEIGHT, SCORE, COLUMNS };
+static const char *const NAMES[COLUMNS] = {"frame",   "class|label", "x|left",          "y|top",
+                                           "width|w", "height|h",    "score|confidence"};
+static const double MOST_PIXELS = 100000;
+static const char OUTSIDE[] = "no colony detected";
+
+static int rows_known(const rm_csv *csv, int column, const rm_classes *classes)
+{
+    int known = 0, rows = rm_csv_rows(csv);
+    for (int row = 0; row < rows; row += 1 + rows / 1000)
+        known += rm_classes_find(classes, rm_csv_text(csv, row, column)) != RM_UNLABELLED;
+    return known;
+}
+
+static rm_classes *likeliest_table(const rm_csv *csv, int column, reefmap_error *error)
+{
+    g_autofree rm_classes *usual = rm_classes_open("coralscapes", error);
+    g_autofree rm_classes *other = usual ? rm_classes_open("caribbean", error) : NULL;
+    if (!other)
+        return NULL;
+    return rows_known(csv, column, other) > rows_known(csv, column, usual) ? g_steal_pointer(&other)
+                                                                           : g_steal_pointer(&usual);
+}
+
+/* 0 if the table is full. */
+static int add_class(rm_classes *classes, const char *name)
+{
+    for (int id = 1; id < RM_CLASS_IDS; id++)
+        if (!*classes->by_id[id].name) {
+            rm_classes_add(classes, id, name);
+            return id;
+        }
+    return 0;
+}
+
+static bool read_class(const rm_csv *csv, int row, int column, rm_classes *classes, int *id, reefmap_error *error)
+{
+    const char *name = rm_csv_text(csv, row, column);
+    if (!*name || strlen(name) >= RM_CLASS_TEXT)
+        return rm_csv_fail(csv, row, error, "the class '%.100s' needs a name of 1 to %d bytes.", name,
+                           RM_CLASS_TEXT - 1);
+    *id = rm_classes_find(classes, name);
+    if (*id)
+        return true;
+    *id = add_class(classes, name);
+    if (!*id)
+        return rm_csv_fail(csv, row, error,
+                           "'%s' is one class too many: a table holds %d. Is the class column the right one?", name,
+                           RM_CLASS_IDS - 1);
+    rm_class *class = &classes->by_id[*id];
+    class->growth = RM_GROWTH_OTHER;
+    class->form = *id;
+    g_strlcpy(class->colony_name, name, sizeof class->colony_name);
+    return true;
+}
+
+static bool read_box(const rm_csv *csv, int row, const int *columns, rm_classes *classes, rm_box *box,
+                     reefmap_error *error)
+{
+    double left, top, width, height, score = 1;
+    if (!rm_csv_integer(csv, row, columns[FRAME], 0, INT_MAX - 1, &box->frame, error) ||
+        !rm_csv_number(csv, row, columns[LEFT], -MOST_PIXELS, MOST_PIXELS, &left, error) ||
+        !rm_csv_number(csv, row, columns[TOP], -MOST_PIXELS, MOST_PIXELS, &top, error) ||
+        !rm_csv_number(csv, row, columns[WIDTH], 0, MOST_PIXELS, &width, error) ||
+        !rm_csv_number(csv, row, columns[HEIGHT], 0, MOST_PIXELS, &height, error) ||
+        (*rm_csv_text(csv, row, columns[SCORE]) && !rm_csv_number(csv, row, columns[SCORE], 0, 1, &score, error)))
+        return false;
+    *box = (rm_box){box->frame, 0, (float)left, (float)top, (float)width, (float)height, (float)score};
+    return read_class(csv, row, columns[CLASS], classes, &box->class_id, error);
+}
+
+static int by_frame(const void *first, const void *second, void *unused)
+{
+    (void)unused;
+    return ((const rm_box *)first)->frame - ((const rm_box *)second)->frame;
+}
+
+rm_boxes *rm_boxes_read(const char *path, const char *classes, reefmap_error *error)
+{
+    g_autoptr(rm_csv) csv = rm_csv_read(path, "frame,class|label,x|left,y|top,width|w,height|h", error);
+    if (!csv)
+        return NULL;
+    int columns[COLUMNS];
+    for (int i = 0; i < COLUMNS; i++)
+        columns[i] = rm_csv_column(csv, NAMES[i]);
+    g_autoptr(rm_boxes) boxes = g_new0(rm_boxes, 1);
+    boxes->classes = classes ? rm_classes_open(classes, error) : likeliest_table(csv, columns[CLASS], error);
+    if (!boxes->classes)
+        return NULL;
+    boxes->outside_id = add_class(boxes->classes, OUTSIDE);
+    boxes->count = rm_csv_rows(csv);
+    boxes->boxes = g_new0(rm_box, boxes->count + 1);
+    float widest = 0;
+    for (int row = 0; row < boxes->count; row++) {
+        if (!read_box(csv, row, columns, boxes->classes, &boxes->boxes[row], error))
+            return NULL;
+        widest = MAX(widest, boxes->boxes[row].width);
+    }
+    if (boxes->count > 0 && widest <= 1) {
+        rm_fail(error, REEFMAP_BAD_INPUT,
+                "%s: no box is wider than 1. Give boxes in pixels, not as shares of the picture.", path);
+        return NULL;
+    }
+    g_qsort_with_data(boxes->boxes, boxes->count, sizeof *boxes->boxes, by_frame, NULL);
+    return g_steal_pointer(&boxes);
+}
+
+void rm_boxes_free(rm_boxes *boxes)
+{
+    if (!boxes)
+        return;
+    g_free(boxes->boxes);
+    g_free(boxes->classes);
+    g_free(boxes);
+}
+
+static int first_from(const rm_boxes *boxes, int frame)
+{
+    int low = 0, high = boxes->count;
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        if (boxes->boxes[middle].frame < frame)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const rm_box *rm_boxes_in_frame(const rm_boxes *boxes, int frame, int *count)
+{
+    int first = first_from(boxes, frame);
+    *count = first_from(boxes, frame + 1) - first;
+    return boxes->boxes + first;
+}
