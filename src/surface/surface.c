@@ -31,20 +31,29 @@ static void list_fields(const rm_surface *s, field fields[FIELDS])
     memcpy(fields, all, sizeof all);
 }
 
+void rm_surface_grow(rm_surface *surface, int added)
+{
+    size_t room = (size_t)surface->count + (size_t)added + 1; /* so that no array is NULL */
+    surface->position = g_renew(rm_point, surface->position, room);
+    surface->normal = g_renew(rm_point, surface->normal, room);
+    surface->colour = g_renew(rm_colour, surface->colour, room);
+    surface->views = g_renew(uint8_t, surface->views, room);
+    surface->crossings = g_renew(uint8_t, surface->crossings, room);
+    surface->class_id = g_renew(uint8_t, surface->class_id, room);
+    surface->confidence = g_renew(uint8_t, surface->confidence, room);
+    surface->colony = g_renew(uint32_t, surface->colony, room);
+    field fields[FIELDS];
+    list_fields(surface, fields);
+    for (int f = 0; f < FIELDS; f++)
+        memset(fields[f].bytes + fields[f].size * (size_t)surface->count, 0, fields[f].size * ((size_t)added + 1));
+    surface->count += added;
+}
+
 rm_surface *rm_surface_new(int count)
 {
-    size_t room = (size_t)count + 1; /* so that no array is NULL */
-    rm_surface *surface = g_new(rm_surface, 1);
-    *surface = (rm_surface){.count = count,
-                            .spacing = RM_SURFACE_SPACING,
-                            .position = g_new0(rm_point, room),
-                            .normal = g_new0(rm_point, room),
-                            .colour = g_new0(rm_colour, room),
-                            .views = g_new0(uint8_t, room),
-                            .crossings = g_new0(uint8_t, room),
-                            .class_id = g_new0(uint8_t, room),
-                            .confidence = g_new0(uint8_t, room),
-                            .colony = g_new0(uint32_t, room)};
+    rm_surface *surface = g_new0(rm_surface, 1);
+    surface->spacing = RM_SURFACE_SPACING;
+    rm_surface_grow(surface, count);
     return surface;
 }
 

@@ -50,6 +50,9 @@ rm_surface *rm_surface_copy(const rm_surface *surface);
 void rm_surface_free(rm_surface *surface);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_surface, rm_surface_free)
 
+/* Adds zeroed points at the end. */
+void rm_surface_grow(rm_surface *surface, int added);
+
 /* Multiplies positions and spacing. Scale the map's part alike before using the two together. */
 void rm_surface_scale(rm_surface *surface, double factor);
 

@@ -1,0 +1,12 @@
+/* From a view's costs to the level of each cell, and how far to believe it. */
+#pragma once
+
+#include "surface/sweep.h"
+
+typedef struct {
+    float level;
+    float error; /* expected, in pixels of parallax; 0 where nothing matches */
+} rm_match;
+
+/* `volume` has been through rm_volume_window, and `scratch` has room for its costs. Fills a match for each cell. */
+void rm_match_cells(const rm_volume *volume, int16_t *scratch, rm_match *matches);

@@ -1,0 +1,251 @@
+#include "surface/plan.h"
+
+#include "base/quantile.h"
+#include "geometry/linear.h"
+
+static const double WIDEST_TANGENT = 1.3;
+static const double CANVAS_SHARE = 0.8; /* of the picture's pixels, at most */
+
+/* A new view is due after this much travel, as a share of the range, or this much turning. */
+static const double VIEW_TRAVEL = 0.1;
+static const double VIEW_TURN = 0.25; /* radians */
+
+/* Baselines wanted on each side of a view, as shares of the range. */
+static const double BASELINES[] = {0.05, 0.1, 0.16, 0.23};
+static const double SHORTEST_BASELINE = 0.015, LONGEST_BASELINE = 0.6;
+static const double WIDEST_TURN = 0.8; /* radians between the axes of a view and its source */
+enum { SEARCHED_KEYFRAMES = 60, POINT_KEYFRAMES = 4 };
+
+static const double LEVEL_PIXELS = 1.5; /* parallax from level to level, at the longest baseline */
+/* Shares of the usual nearness: what is always searched behind and before the plane, and beyond the sparse points. */
+static const double ALWAYS_BEHIND = 0.3, ALWAYS_BEFORE = 0.7, MARGIN_BEHIND = 0.1, MARGIN_BEFORE = 0.25;
+
+rm_pinhole rm_pinhole_for(const rm_lens *lens)
+{
+    double left = 0, right = 0, top = 0, bottom = 0;
+    for (int i = 0; i < 9; i++) {
+        int across = i % 3, down = i / 3;
+        rm_vec3 ray = rm_lens_ray(lens, (rm_vec2){across * (lens->width - 1) / 2.0, down * (lens->height - 1) / 2.0});
+        double z = fmax(ray.z, 1e-3);
+        left = fmin(left, fmax(ray.x / z, -WIDEST_TANGENT));
+        right = fmax(right, fmin(ray.x / z, WIDEST_TANGENT));
+        top = fmin(top, fmax(ray.y / z, -WIDEST_TANGENT));
+        bottom = fmax(bottom, fmin(ray.y / z, WIDEST_TANGENT));
+    }
+    double fitting = sqrt(CANVAS_SHARE * lens->width * lens->height / ((right - left) * (bottom - top)));
+    double focal = fmin(rm_lens_sharpness(lens), fitting) / RM_CELL;
+    return (rm_pinhole){MAX((int)((right - left) * focal), 4), MAX((int)((bottom - top) * focal), 4), (float)focal,
+                        (float)(-left * focal - 0.5), (float)(-top * focal - 0.5)};
+}
+
+double rm_usual_range(const rm_map *map, int part)
+{
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(float));
+    for (int i = 0; i < (int)map->points->len; i++) {
+        const rm_map_point *point = rm_map_point_at(map, i);
+        rm_vec3 unused;
+        if (rm_map_frame_at(map, point->anchor)->part == part && rm_map_point_position(map, i, &unused)) {
+            float range = (float)(1 / point->nearness);
+            g_array_append_val(ranges, range);
+        }
+    }
+    return ranges->len ? rm_quantile((float *)ranges->data, ranges->len, 0.5) : 0;
+}
+
+double rm_reach(const rm_map *map, int part)
+{
+    return CLAMP(1.3 * rm_usual_range(map, part), 3 * RM_NOMINAL_ALTITUDE, 6 * RM_NOMINAL_ALTITUDE);
+}
+
+/* The keyframes of one part, in order. */
+typedef struct {
+    const rm_map *map;
+    const int *frames;
+    int count;
+    double reach;
+} keyframes;
+
+static const rm_pose *pose_of(const keyframes *keys, int key)
+{
+    return &rm_map_frame_at(keys->map, keys->frames[key])->cam_from_world;
+}
+
+static double travel(const keyframes *keys, int a, int b)
+{
+    return rm_distance(rm_pose_centre(pose_of(keys, a)), rm_pose_centre(pose_of(keys, b)));
+}
+
+static double turn(const keyframes *keys, int a, int b)
+{
+    return rm_angle(pose_of(keys, a)->rotation.row[2], pose_of(keys, b)->rotation.row[2]);
+}
+
+/* The sparse points that a keyframe and its neighbours saw within its grid, as (u, v, nearness). */
+static GArray *points_in_view(const keyframes *keys, int key, const rm_pinhole *grid)
+{
+    GArray *points = g_array_new(false, false, sizeof(rm_vec3));
+    for (int k = MAX(key - POINT_KEYFRAMES, 0); k <= MIN(key + POINT_KEYFRAMES, keys->count - 1); k++) {
+        const rm_map_frame *frame = rm_map_frame_at(keys->map, keys->frames[k]);
+        for (int i = 0; i < frame->sighting_count; i++) {
+            rm_vec3 p;
+            if (!rm_map_point_position(keys->map, rm_map_sighting(keys->map, frame, i)->point, &p))
+                continue;
+            p = rm_pose_apply(pose_of(keys, key), p);
+            if (!(p.z > 0.01 * keys->reach && rm_norm(p) < keys->reach))
+                continue;
+            rm_vec3 seen = {p.x / p.z, p.y / p.z, 1 / p.z};
+            if (fabs(seen.x) * grid->focal < 0.55 * grid->width && fabs(seen.y) * grid->focal < 0.55 * grid->height)
+                g_array_append_val(points, seen);
+        }
+    }
+    return points;
+}
+
+static double off_plane(rm_vec3 plane, rm_vec3 point)
+{
+    return point.z - (plane.x * point.x + plane.y * point.y + plane.z);
+}
+
+/* A robust fit, drawn towards a level seabed at the nominal altitude, which is all there is to go by on bare sand. */
+static rm_vec3 fit_plane(const GArray *points, const rm_pose *cam_from_world)
+{
+    const double spread = 0.03, pull = 0.3 + 0.002 * points->len;
+    rm_vec3 level = rm_apply(cam_from_world->rotation, (rm_vec3){0, 0, -1 / RM_NOMINAL_ALTITUDE}), plane = level;
+    for (int round = 0; round < 6; round++) {
+        double a[9] = {pull, 0, 0, 0, pull, 0, 0, 0, pull}, b[3] = {pull * level.x, pull * level.y, pull * level.z};
+        for (guint i = 0; i < points->len; i++) {
+            rm_vec3 p = g_array_index(points, rm_vec3, i);
+            double weight = round ? spread / fmax(fabs(off_plane(plane, p)), spread) : 1;
+            rm_add_equation(a, b, 3, (const double[]){p.x, p.y, 1}, p.z, weight);
+        }
+        if (rm_solve(a, b, 3))
+            plane = (rm_vec3){b[0], b[1], b[2]};
+    }
+    return plane;
+}
+
+static double quantile_off_plane(const GArray *points, rm_vec3 plane, double share)
+{
+    g_autofree float *values = g_new(float, points->len);
+    for (guint i = 0; i < points->len; i++)
+        values[i] = (float)off_plane(plane, g_array_index(points, rm_vec3, i));
+    return points->len ? rm_quantile(values, points->len, share) : 0;
+}
+
+/* The nearness of the reef that matters most in a view: the nearer half. */
+static double usual_nearness(const GArray *points, const rm_plan *plan)
+{
+    enum { ENOUGH = 30 };
+    double by_plane = rm_dot(plan->plane, rm_pinhole_ray(&plan->grid, plan->grid.cx, 0.65 * plan->grid.height));
+    double nearness = points->len >= ENOUGH ? quantile_off_plane(points, (rm_vec3){0, 0, 0}, 0.65) : by_plane;
+    return fmax(fmax(nearness, 0.8 * by_plane), 1.3 / plan->reach);
+}
+
+static bool can_be_source(const keyframes *keys, int key, int other, const rm_plan *plan, double range)
+{
+    for (int i = 0; i < plan->source_count; i++)
+        if (plan->sources[i] == keys->frames[other])
+            return false;
+    double baseline = travel(keys, key, other) / range;
+    rm_vec3 centre = rm_pose_apply(pose_of(keys, key), rm_pose_centre(pose_of(keys, other)));
+    bool sees_plane = rm_dot(plan->plane, centre) < 0.6;
+    return sees_plane && baseline > SHORTEST_BASELINE && baseline < LONGEST_BASELINE &&
+           turn(keys, key, other) < WIDEST_TURN;
+}
+
+/* The keyframe on one side whose baseline is nearest to the one wanted, and that looks the same way; or -1. */
+static int best_source(const keyframes *keys, int key, int side, double wanted, const rm_plan *plan, double range)
+{
+    int best = -1;
+    double least = plan->source_count < 4 ? INFINITY : 1;
+    for (int n = 1; n <= SEARCHED_KEYFRAMES && key + side * n >= 0 && key + side * n < keys->count; n++) {
+        int other = key + side * n;
+        if (!can_be_source(keys, key, other, plan, range))
+            continue;
+        double misfit = fabs(log(travel(keys, key, other) / (wanted * range))) + turn(keys, key, other) + 0.005 * n;
+        if (misfit < least) {
+            least = misfit;
+            best = other;
+        }
+    }
+    return best;
+}
+
+/* Fills the plan's sources and returns the fastest parallax among them, in pixels for each unit of nearness. */
+static double choose_sources(const keyframes *keys, int key, rm_plan *plan, double range)
+{
+    double fastest = 0;
+    for (int i = 0; i < 2 * (int)G_N_ELEMENTS(BASELINES) && plan->source_count < RM_MOST_SOURCES; i++) {
+        int side = i % 2 ? 1 : -1, other = best_source(keys, key, side, BASELINES[i / 2], plan, range);
+        if (other < 0)
+            other = best_source(keys, key, -side, BASELINES[i / 2], plan, range);
+        if (other < 0)
+            continue;
+        plan->sources[plan->source_count++] = keys->frames[other];
+        rm_vec3 centre = rm_pose_apply(pose_of(keys, key), rm_pose_centre(pose_of(keys, other)));
+        double across = hypot(centre.x, centre.y) + 0.2 * fabs(centre.z);
+        fastest = fmax(fastest, across * plan->grid.focal * RM_CELL);
+    }
+    return fastest;
+}
+
+/* False if no other keyframe gives parallax. `range` is that of the reef in view. */
+static bool plan_view(const keyframes *keys, int key, rm_plan *plan, double *range)
+{
+    *plan = (rm_plan){.frame = keys->frames[key], .grid = rm_pinhole_for(&keys->map->lens), .reach = keys->reach};
+    g_autoptr(GArray) points = points_in_view(keys, key, &plan->grid);
+    plan->plane = fit_plane(points, pose_of(keys, key));
+    double nearness = usual_nearness(points, plan);
+    *range = 1 / nearness;
+    double parallax = choose_sources(keys, key, plan, *range);
+    if (!plan->source_count)
+        return false;
+    double behind = quantile_off_plane(points, plan->plane, 0.01) - MARGIN_BEHIND * nearness;
+    double before = quantile_off_plane(points, plan->plane, 0.995) + MARGIN_BEFORE * nearness;
+    plan->first = fmin(behind, -ALWAYS_BEHIND * nearness);
+    double span = fmax(before, ALWAYS_BEFORE * nearness) - plan->first;
+    double runs = round(span * parallax / LEVEL_PIXELS / RM_LEVEL_RUN);
+    plan->levels = (int)fmin(fmax(runs, 3) * RM_LEVEL_RUN, RM_MOST_LEVELS);
+    plan->step = span / (plan->levels - 1);
+    return true;
+}
+
+static void plan_part(const keyframes *keys, GArray *plans)
+{
+    int last = -1;
+    double range = 0;
+    for (int key = 0; key < keys->count; key++) {
+        if (last >= 0 && key + 1 < keys->count) {
+            /* Take this keyframe if the next would overshoot by more than this one falls short. */
+            double moved = (travel(keys, last, key) + travel(keys, last, key + 1)) / 2;
+            double turned = (turn(keys, last, key) + turn(keys, last, key + 1)) / 2;
+            if (moved < VIEW_TRAVEL * range && turned < VIEW_TURN)
+                continue;
+        }
+        rm_plan plan;
+        if (plan_view(keys, key, &plan, &range)) {
+            g_array_append_val(plans, plan);
+            last = key;
+        }
+    }
+}
+
+static int by_frame(const void *a, const void *b)
+{
+    return ((const rm_plan *)a)->frame - ((const rm_plan *)b)->frame;
+}
+
+GArray *rm_plan_views(const rm_map *map)
+{
+    GArray *plans = g_array_new(false, false, sizeof(rm_plan));
+    g_autofree int *frames = g_new(int, rm_map_frame_count(map));
+    for (int part = 0; part < map->part_count; part++) {
+        keyframes keys = {map, frames, 0, rm_reach(map, part)};
+        for (int i = 0; i < rm_map_frame_count(map); i++)
+            if (rm_map_frame_at(map, i)->key && rm_map_frame_at(map, i)->part == part)
+                frames[keys.count++] = i;
+        plan_part(&keys, plans);
+    }
+    g_array_sort(plans, by_frame);
+    return plans;
+}
