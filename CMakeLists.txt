@@ -12,6 +12,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_C_FLAGS_RELEASE "-O3 -g1")
 set(REEFMAP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 if(REEFMAP_SANITIZE)
   add_compile_options(-fsanitize=${REEFMAP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -47,6 +48,19 @@ target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${CHOLMOD_LIBRARY
 
 include(cmake/Embed.cmake)
 include(cmake/Networks.cmake)
+
+add_library(reefmap SHARED $<TARGET_OBJECTS:reefmap_core>)
+target_include_directories(reefmap PUBLIC include)
+target_link_libraries(reefmap PRIVATE reefmap_core)
+set_target_properties(reefmap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+# The command sees only the public header.
+pkg_check_modules(COMMAND_LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0 popt)
+file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS cli/*.c)
+add_executable(command ${COMMAND_SOURCES})
+target_link_libraries(command PRIVATE reefmap PkgConfig::COMMAND_LIBRARIES m)
+set_target_properties(command PROPERTIES OUTPUT_NAME reefmap)
+target_link_options(command PRIVATE LINKER:--allow-shlib-undefined)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "footage/still.h"
 
 enum { FEWEST_STILLS = 3, MAX_FILES = 100000 };
@@ -202,6 +203,9 @@ bool rm_list_footage(const char *const *paths, const rm_job *job, rm_listing *li
             if (!add_folder(listing, *paths, clip++, job, error))
                 return false;
         } else if (alone || !(ends_with(*paths, SIDE_ENDINGS) || g_str_has_prefix(name_of(*paths), "._"))) {
+            size_t size = 0;
+            if (!rm_file_size(*paths, &size, error))
+                return false;
             add_file(listing, *paths, clip);
         }
     }

@@ -63,6 +63,8 @@ bool rm_store_put(rm_store *store, const rm_frame *frame, reefmap_error *error)
     const rm_image *planes[] = {&frame->luma, &frame->cb, &frame->cr};
     for (size_t i = 0; i < G_N_ELEMENTS(planes); i++)
         (void)fwrite(planes[i]->pixels, 1, rm_image_bytes(planes[i]), store->output.stream);
+    /* The disk starts on it now, so that committing has little left to wait for. */
+    sync_file_range(fileno(store->output.stream), 0, 0, SYNC_FILE_RANGE_WRITE);
     return rm_output_check(&store->output, error);
 }
 

@@ -150,7 +150,7 @@ static void prepare_view(void *context, int index)
     if (f->ready[listed].patches || !read_view(f, listed, &view))
         return;
     rm_water_remove(&f->water, listed, &view);
-    f->ready[listed] = rm_patches_new(&view, pose_of(f, &view));
+    f->ready[listed] = rm_patches_of_view(&view, pose_of(f, &view));
 }
 
 static void prepare_views(fusion *f, rm_pool *pool)

@@ -32,7 +32,7 @@ static void shape_patch(rm_patch *patch, const rm_pinhole *grid, int column, int
     patch->weight = (whole ? 1 : EDGE_WEIGHT) * fade * patch->slant / (error * error + LEAST_ERROR * LEAST_ERROR);
 }
 
-rm_patches rm_patches_new(const rm_depth_view *view, const rm_pose *cam_from_world)
+rm_patches rm_patches_of_view(const rm_depth_view *view, const rm_pose *cam_from_world)
 {
     const rm_pinhole *grid = &view->grid;
     int cells = grid->width * grid->height;

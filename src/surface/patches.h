@@ -17,5 +17,5 @@ typedef struct {
     rm_patch *patches;
 } rm_patches;
 
-rm_patches rm_patches_new(const rm_depth_view *view, const rm_pose *cam_from_world);
+rm_patches rm_patches_of_view(const rm_depth_view *view, const rm_pose *cam_from_world);
 void rm_patches_clear(rm_patches *patches);

@@ -1,0 +1,150 @@
+/* Progress and messages, all on stderr: a bar on a terminal, plain lines elsewhere. */
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+enum { BAR_CELLS = 24, BAR_INTERVAL_US = 100000, LINE_INTERVAL_US = 15000000, SIXTY = 60 };
+
+/* A signal handler can reach nothing else. */
+static volatile sig_atomic_t interrupted; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
+static void interrupt(int signal_number)
+{
+    interrupted = signal_number;
+}
+
+static void erase_bar(rm_cli *cli)
+{
+    if (cli->bar_shown)
+        (void)fputs("\r\033[K", stderr);
+    cli->bar_shown = false;
+}
+
+/* File names can hold characters that would steer a terminal. */
+static void print_line(rm_cli *cli, const char *prefix, const char *text)
+{
+    g_autofree char *plain = g_strdup(text);
+    for (char *at = plain; *at; at++)
+        if (g_ascii_iscntrl(*at) && *at != '\n')
+            *at = '?';
+    erase_bar(cli);
+    (void)fprintf(stderr, "%s%s\n", prefix, plain);
+}
+
+/* Empty until enough is done to tell. */
+static char *time_left(double elapsed, double done)
+{
+    const double least_done = 0.03, least_elapsed = 1;
+    if (done < least_done || done >= 1 || elapsed < least_elapsed)
+        return g_strdup("");
+    long left = lround(ceil(elapsed * (1 - done) / done));
+    return g_strdup_printf(", %ld:%02ld left", left / SIXTY, left % SIXTY);
+}
+
+static bool show_progress(void *context, const char *stage, double done)
+{
+    rm_cli *cli = context;
+    gint64 now = g_get_monotonic_time();
+    bool due =
+        !g_str_equal(stage, cli->stage) || now - cli->last_shown > (cli->terminal ? BAR_INTERVAL_US : LINE_INTERVAL_US);
+    if (cli->quiet || !due)
+        return !interrupted;
+    cli->last_shown = now;
+    g_strlcpy(cli->stage, stage, sizeof cli->stage);
+    g_autofree char *left = time_left((double)(now - cli->started) / G_USEC_PER_SEC, done);
+    if (cli->terminal) {
+        char bar[BAR_CELLS + 1] = {0};
+        for (int i = 0; i < BAR_CELLS; i++)
+            bar[i] = i < lround(done * BAR_CELLS) ? '#' : '.';
+        (void)fprintf(stderr, "\r[%s] %3.0f%% %.28s%s\033[K", bar, 100 * done, stage, left);
+        cli->bar_shown = true;
+    } else {
+        (void)fprintf(stderr, "%3.0f%% %s%s\n", 100 * done, stage, left);
+    }
+    return !interrupted;
+}
+
+static void show_note(void *context, const char *text)
+{
+    print_line(context, "Note: ", text);
+}
+
+void rm_cli_watch(rm_cli *cli, reefmap_control *control)
+{
+    cli->terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    cli->started = g_get_monotonic_time();
+    control->progress = show_progress;
+    control->note = show_note;
+    control->context = cli;
+    /* The first Ctrl-C stops tidily, and the second at once. */
+    struct sigaction action = {.sa_handler = interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    sigaction(SIGINT, &action, NULL);
+    /* A limit on file size then reads as a full disk. */
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+}
+
+void rm_cli_say(rm_cli *cli, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!cli->quiet)
+        print_line(cli, "", text);
+}
+
+int rm_cli_fail(rm_cli *cli, const reefmap_error *error)
+{
+    print_line(cli, "reefmap: ", error->message);
+    if (interrupted) /* so that a shell's loop stops too */
+        (void)raise(interrupted);
+    return (int)error->status;
+}
+
+int rm_cli_misuse(rm_cli *cli, const char *format, ...)
+{
+    reefmap_error error = {.status = REEFMAP_BAD_INPUT};
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(error.message, sizeof error.message, format, arguments);
+    va_end(arguments);
+    return rm_cli_fail(cli, &error);
+}
+
+static void say_findings(rm_cli *cli, const reefmap_survey *survey, const char *folder)
+{
+    double length = reefmap_survey_number(survey, "swim.length_m"),
+           area = reefmap_survey_number(survey, "surface.mapped_area_m2");
+    double listed = reefmap_survey_number(survey, "colonies.listed"),
+           corals = reefmap_survey_number(survey, "colonies.corals");
+    rm_cli_say(cli, "Posed %.0f of %.0f frames.", reefmap_survey_number(survey, "frames.posed"),
+               reefmap_survey_number(survey, "frames.chosen"));
+    if (isnan(length))
+        rm_cli_say(cli, "There is no scale, so no sizes. Add one with `reefmap scale %s --length M`.", folder);
+    else
+        rm_cli_say(cli,
+                   "The swim spans %.1f m, %.1f m above the reef. Lengths are good to %.1f%%, and volumes to %.0f%%.",
+                   length, reefmap_survey_number(survey, "swim.altitude_m"),
+                   reefmap_survey_number(survey, "scale.error_percent"),
+                   reefmap_survey_number(survey, "scale.volume_error_percent"));
+    if (!isnan(area))
+        rm_cli_say(cli, "Mapped %.1f square metres.", area);
+    if (!isnan(corals))
+        rm_cli_say(cli, "Listed %.0f colonies, of which %.0f are corals.", listed, corals);
+    else if (listed > 0)
+        rm_cli_say(cli, "Listed %.0f structures. These labels cannot tell which are corals.", listed);
+    g_autofree char *path = g_build_filename(folder, isnan(listed) ? "trajectory.tum" : "report.html", NULL);
+    rm_cli_say(cli, "%s: %s", isnan(listed) ? "Path" : "Report", path);
+}
+
+int rm_cli_finish(rm_cli *cli, reefmap_survey *survey, const char *folder, const reefmap_error *error)
+{
+    if (!survey)
+        return rm_cli_fail(cli, error);
+    say_findings(cli, survey, folder);
+    reefmap_survey_close(survey);
+    return REEFMAP_OK;
+}

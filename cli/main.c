@@ -1,0 +1,44 @@
+#include <stdio.h>
+
+#include "cli.h"
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, const char **argv);
+    const char *purpose;
+} COMMANDS[] = {
+    {"map", rm_command_map, "turn one dive into a survey: a 3D map, colonies, cover and a report"},
+    {"scale", rm_command_scale, "give a finished survey another scale"},
+    {"calibrate", rm_command_calibrate, "find the lens of some footage, and write it to a file"},
+};
+
+static void print_help(FILE *stream)
+{
+    (void)fputs("Usage: reefmap COMMAND [ARGUMENT...]\n\n", stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
+        (void)fprintf(stream, "  %-11s %s\n", COMMANDS[i].name, COMMANDS[i].purpose);
+    (void)fputs("\nFor example: reefmap map GX010042.MP4 -o north-reef --length 50\n"
+                "`reefmap COMMAND --help` lists a command's options.\n",
+                stream);
+}
+
+int main(int argc, const char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return REEFMAP_BAD_INPUT;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
+        if (g_str_equal(argv[1], COMMANDS[i].name))
+            return COMMANDS[i].run(argc - 1, argv + 1);
+    if (g_str_equal(argv[1], "--version")) {
+        printf("reefmap %s\n", reefmap_version());
+        return REEFMAP_OK;
+    }
+    if (g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_help(stdout);
+        return REEFMAP_OK;
+    }
+    rm_cli cli = {0};
+    return rm_cli_misuse(&cli, "There is no command \"%s\". `reefmap --help` lists them.", argv[1]);
+}

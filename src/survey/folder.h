@@ -1,0 +1,32 @@
+/* A folder of results that may also hold the user's files. A list in it says which files reefmap wrote, and no other
+ * is ever replaced or removed. Results are made in a staging folder and moved into place together. */
+#pragma once
+
+#include "base/json.h"
+
+typedef struct {
+    char *path;
+    char *work;    /* working files, which may be thrown away */
+    char *staging; /* inside `work` */
+    json_t *files; /* what reefmap wrote: an object whose keys are paths within the folder */
+    int lock;
+    bool locked, created;
+} rm_folder;
+
+/* Makes the folder if need be, and takes it for this run. Fails at once if another run has it, or if one of the
+ * `expected` results (ending with NULL) would replace a file of the user's. Clear the folder even if this fails. */
+bool rm_folder_take(rm_folder *folder, const char *path, const char *const *expected, reefmap_error *error);
+
+/* Moves the staged files into place and removes earlier results that they do not replace. The file `last` goes first
+ * and comes back last, so the folder is finished whenever that file is there. */
+bool rm_folder_publish(rm_folder *folder, const char *last, reefmap_error *error);
+
+/* A folder that this run made and left nothing in is removed again. */
+void rm_folder_clear(rm_folder *folder);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_folder, rm_folder_clear)
+
+/* Removes a folder of working files with all that it holds, following no links. */
+void rm_remove_tree(const char *path);
+
+/* The sorted paths of all files below a folder, relative to it. The caller unrefs the array. */
+GPtrArray *rm_list_tree(const char *root);

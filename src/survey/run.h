@@ -1,0 +1,66 @@
+/* The state of one survey as it passes through the pipeline. */
+#pragma once
+
+#include "ecology/ecology.h"
+#include "footage/footage.h"
+#include "footage/store.h"
+#include "label/labeller.h"
+#include "surface/depths.h"
+#include "survey/folder.h"
+#include "survey/scale.h"
+#include "survey/stage.h"
+
+typedef struct {
+    reefmap_options options;
+    rm_session session;
+    rm_folder folder;
+    rm_stages stages;
+    gint64 started; /* microseconds */
+
+    /* Inputs. The footage is opened only by a stage that needs it. */
+    rm_footage *footage;
+    rm_lens lens;
+    rm_labeller *labeller;
+    rm_boxes *boxes;
+    bool labelled; /* by masks or a model */
+
+    rm_map *map; /* in nominal units until the parts are exported */
+    rm_store *pictures;
+    rm_depths *depths;
+    rm_classes *classes;
+    rm_scale_result scale;
+    double points_unit; /* the units of options.scale.points for each nominal unit */
+} rm_run;
+
+/* Shares of a survey's time, for its progress. */
+enum {
+    RM_WORK_READING = 1,
+    RM_WORK_PATH = 40,
+    RM_WORK_DEPTHS = 25,
+    RM_WORK_JOINS = 7,
+    RM_WORK_SURFACE = 10,
+    RM_WORK_LABELS = 7,
+    RM_WORK_LARGE_MODEL = 250,
+    RM_WORK_ECOLOGY = 3,
+    RM_WORK_EXPORTS = 7
+};
+
+/* Opens run->footage, unless it is open. */
+bool rm_run_open_footage(rm_run *run, reefmap_error *error);
+
+/* The saved stages, in order. Each leaves in `run` what the next needs. */
+bool rm_run_path(rm_run *run, reefmap_error *error);
+bool rm_run_depths(rm_run *run, reefmap_error *error);
+bool rm_run_joins(rm_run *run, reefmap_error *error);
+bool rm_run_surface(rm_run *run, reefmap_error *error);
+bool rm_run_labels(rm_run *run, reefmap_error *error);
+
+/* One part's surface as the last stage left it. */
+rm_surface *rm_run_load_surface(const rm_run *run, int part, reefmap_error *error);
+
+/* Scales, measures and exports every part, and moves the results into the survey's folder. */
+bool rm_run_results(rm_run *run, reefmap_error *error);
+
+/* A number that the path stage recorded about the footage, such as "width". */
+double rm_run_footage_fact(const rm_run *run, const char *name);
+bool rm_run_has_stills(const rm_run *run);

@@ -1,0 +1,53 @@
+#include "survey/tracking.h"
+
+#include "track/tracker.h"
+
+#define FRAMES_SHARE 0.85 /* of the time; the rest goes to the final adjustment */
+
+typedef struct {
+    const rm_job *whole;
+    double start, span;
+} slice;
+
+static bool report_slice(void *context, const char *stage, double done)
+{
+    const slice *s = context;
+    return !s->whole->progress || s->whole->progress(s->whole->context, stage, s->start + s->span * done);
+}
+
+static void pass_note(void *context, const char *text)
+{
+    rm_job_note(((const slice *)context)->whole, "%s", text);
+}
+
+rm_map *rm_track_footage(rm_footage *footage, const char *method, const rm_lens *lens, rm_store *pictures,
+                         const rm_job *job, reefmap_error *error)
+{
+    const rm_footage_info *info = rm_footage_about(footage);
+    slice progress = {.whole = job};
+    rm_job sliced = {job->pool, report_slice, pass_note, &progress};
+    rm_tracker_options options = {.method = method,
+                                  .width = info->width,
+                                  .height = info->height,
+                                  .stills = info->stills,
+                                  .lens = lens,
+                                  .focal_hint = info->focal_hint};
+    g_autoptr(rm_tracker) tracker = rm_tracker_new(&options, &sliced, error);
+    if (!tracker)
+        return NULL;
+    int frames = 0;
+    for (const rm_frame *frame = NULL; (frame = rm_footage_next(footage)); frames++) {
+        progress.start = FRAMES_SHARE * (frame->index - info->first) / (info->end - info->first);
+        bool key = rm_tracker_push(tracker, frame, NULL);
+        if ((key && pictures && !rm_store_put(pictures, frame, error)) ||
+            !rm_job_progress(&sliced, "tracking", 0, error))
+            return NULL;
+    }
+    if (!frames) {
+        rm_fail(error, REEFMAP_BAD_INPUT,
+                "Not one frame of the footage can be decoded. Copy it from the camera's card again.");
+        return NULL;
+    }
+    progress = (slice){job, FRAMES_SHARE, 1 - FRAMES_SHARE};
+    return rm_tracker_finish(tracker, error);
+}
