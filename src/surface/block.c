@@ -201,7 +201,7 @@ RM_INLINE void confirm(rm_fused_point *points, int count, const viewer *viewers,
         dissenting += rm_f8_select(said.distance > THROUGH, said.weight, rm_f8_all(0));
         rm_f8 ink = weight / (v->range * v->range);
         inks += ink;
-        rm_i8 packed;
+        rm_i8 packed = {0};
         for (int i = 0; i < 8; i++) {
             rm_colour c = v->view->patches[cell[i]].colour;
             packed[i] = c.red | c.green << 8 | c.blue << 16;

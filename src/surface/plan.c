@@ -38,7 +38,8 @@ rm_pinhole rm_pinhole_for(const rm_lens *lens)
                         (float)(-left * focal - 0.5), (float)(-top * focal - 0.5)};
 }
 
-double rm_usual_range(const rm_map *map, int part)
+/* The median range of a part's sparse points from the keyframes that first saw them. 0 if there are none. */
+static double usual_range(const rm_map *map, int part)
 {
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(float));
     for (int i = 0; i < (int)map->points->len; i++) {
@@ -52,9 +53,9 @@ double rm_usual_range(const rm_map *map, int part)
     return ranges->len ? rm_quantile((float *)ranges->data, ranges->len, 0.5) : 0;
 }
 
-double rm_reach(const rm_map *map, int part)
+double rm_reach(const rm_map *map, int part, double unit)
 {
-    return CLAMP(1.3 * rm_usual_range(map, part), 3 * RM_NOMINAL_ALTITUDE, 6 * RM_NOMINAL_ALTITUDE);
+    return CLAMP(1.3 * usual_range(map, part), 3 * RM_NOMINAL_ALTITUDE * unit, 6 * RM_NOMINAL_ALTITUDE * unit);
 }
 
 /* The keyframes of one part, in order. */
@@ -240,7 +241,7 @@ GArray *rm_plan_views(const rm_map *map)
     GArray *plans = g_array_new(false, false, sizeof(rm_plan));
     g_autofree int *frames = g_new(int, rm_map_frame_count(map));
     for (int part = 0; part < map->part_count; part++) {
-        keyframes keys = {map, frames, 0, rm_reach(map, part)};
+        keyframes keys = {map, frames, 0, rm_reach(map, part, 1)};
         for (int i = 0; i < rm_map_frame_count(map); i++)
             if (rm_map_frame_at(map, i)->key && rm_map_frame_at(map, i)->part == part)
                 frames[keys.count++] = i;

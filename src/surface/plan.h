@@ -31,11 +31,8 @@ static inline rm_vec3 rm_pinhole_ray(const rm_pinhole *grid, double column, doub
 /* The grid that holds a lens's whole picture. */
 rm_pinhole rm_pinhole_for(const rm_lens *lens);
 
-/* The median range of a part's sparse points from the keyframes that saw them. 0 if there are none. */
-double rm_usual_range(const rm_map *map, int part);
-
-/* The greatest range at which depth is measured in a part, in the map's present units. */
-double rm_reach(const rm_map *map, int part);
+/* The greatest range at which depth is measured in a part. `unit` is the present length of a nominal unit. */
+double rm_reach(const rm_map *map, int part, double unit);
 
 /* An array of rm_plan in the order of the frames, which the caller unrefs. */
 GArray *rm_plan_views(const rm_map *map);

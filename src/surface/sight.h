@@ -23,3 +23,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_sight, rm_sight_free)
  * sees nothing. Takes a few milliseconds however large the surface, and any number of threads may look at once.
  * The caller unrefs the array. */
 GArray *rm_sight_look(const rm_sight *sight, int frame);
+
+/* The same among every `every`-th point, with a rougher test of what is hidden. */
+GArray *rm_sight_glance(const rm_sight *sight, int frame, int every);
+
+/* How good a look is: 1 for a point that faces the camera at the greatest range, and more when nearer. */
+float rm_sight_quality(const rm_sight *sight, const rm_seen *seen);

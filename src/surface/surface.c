@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     char magic[sizeof MAGIC];
     int32_t part, count;
-    double spacing;
+    double spacing, unit;
 } file_header;
 
 static void list_fields(const rm_surface *s, field fields[FIELDS])
@@ -53,6 +53,7 @@ rm_surface *rm_surface_new(int count)
 {
     rm_surface *surface = g_new0(rm_surface, 1);
     surface->spacing = RM_SURFACE_SPACING;
+    surface->unit = 1;
     rm_surface_grow(surface, count);
     return surface;
 }
@@ -62,6 +63,7 @@ rm_surface *rm_surface_copy(const rm_surface *surface)
     rm_surface *copy = rm_surface_new(surface->count);
     copy->part = surface->part;
     copy->spacing = surface->spacing;
+    copy->unit = surface->unit;
     field from[FIELDS], to[FIELDS];
     list_fields(surface, from);
     list_fields(copy, to);
@@ -86,6 +88,7 @@ void rm_surface_scale(rm_surface *surface, double factor)
     for (int i = 0; i < surface->count; i++)
         surface->position[i] = rm_vec_point(rm_scale(rm_point_vec(surface->position[i]), factor));
     surface->spacing *= factor;
+    surface->unit *= factor;
 }
 
 void rm_surface_keep(rm_surface *surface, const uint8_t *keep)
@@ -110,7 +113,8 @@ bool rm_surface_save(const rm_surface *surface, const char *path, reefmap_error 
     g_auto(rm_output) out = {0};
     if (!rm_output_open(&out, path, error))
         return false;
-    file_header header = {.part = surface->part, .count = surface->count, .spacing = surface->spacing};
+    file_header header = {
+        .part = surface->part, .count = surface->count, .spacing = surface->spacing, .unit = surface->unit};
     memcpy(header.magic, MAGIC, sizeof MAGIC);
     fwrite(&header, sizeof header, 1, out.stream);
     field fields[FIELDS];
@@ -141,6 +145,7 @@ static rm_surface *read_surface(FILE *file)
     g_autoptr(rm_surface) surface = rm_surface_new(header.count);
     surface->part = header.part;
     surface->spacing = header.spacing;
+    surface->unit = header.unit;
     field fields[FIELDS];
     list_fields(surface, fields);
     for (int f = 0; f < FIELDS; f++)

@@ -34,6 +34,7 @@ typedef struct {
     int part; /* of the map */
     int count;
     double spacing; /* side of the grid's cubes, in the surface's present units */
+    double unit;    /* the length of a nominal unit, in those units */
     rm_point *position;
     rm_point *normal;    /* unit, into the water */
     rm_colour *colour;   /* sRGB, with caustics and the water taken out */
@@ -53,7 +54,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_surface, rm_surface_free)
 /* Adds zeroed points at the end. */
 void rm_surface_grow(rm_surface *surface, int added);
 
-/* Multiplies positions and spacing. Scale the map's part alike before using the two together. */
+/* Multiplies positions, spacing and unit. Scale the map's part alike before using the two together. */
 void rm_surface_scale(rm_surface *surface, double factor);
 
 /* Drops the points whose `keep` is 0. The rest stay in order. */

@@ -1,0 +1,49 @@
+#include "surface/mesh.h"
+
+#include "surface/cubes.h"
+
+static double span(const rm_surface *surface, int a, int b)
+{
+    return rm_distance(rm_point_vec(surface->position[a]), rm_point_vec(surface->position[b]));
+}
+
+/* Cuts a ring of four points along its shorter diagonal. If one of the last three is missing, the rest make one. */
+static void add_ring(const rm_surface *surface, const int32_t ring[4], GArray *triangles)
+{
+    uint32_t kept[4];
+    int count = 0;
+    for (int k = 0; k < 4; k++)
+        if (ring[k] >= 0)
+            kept[count++] = (uint32_t)ring[k];
+    int start = count == 4 && span(surface, ring[1], ring[3]) < span(surface, ring[0], ring[2]);
+    for (int k = 2; k < count; k++) {
+        rm_triangle triangle = {{kept[start], kept[start + k - 1], kept[(start + k) % count]}};
+        g_array_append_val(triangles, triangle);
+    }
+}
+
+/* The four cubes around an edge that the sheet crosses hold a ring of points. */
+static void add_rings(const rm_surface *surface, const int32_t *entry, int point, GArray *triangles)
+{
+    const int steps[3] = {RM_NEXT_X, RM_NEXT_Y, RM_NEXT_Z};
+    uint8_t crossings = surface->crossings[point];
+    for (int axis = 0; axis < 3; axis++) {
+        if (!(crossings & RM_CROSSES_X << axis))
+            continue;
+        int turn = crossings & RM_CORNER_INSIDE ? 1 : 2, a = steps[(axis + turn) % 3], b = steps[(axis + 3 - turn) % 3];
+        add_ring(surface, (const int32_t[]){point, entry[-a], entry[-a - b], entry[-b]}, triangles);
+    }
+}
+
+GArray *rm_surface_mesh(const rm_surface *surface)
+{
+    GArray *triangles = g_array_new(false, false, sizeof(rm_triangle));
+    g_autoptr(rm_cubes) cubes = rm_cubes_new(surface);
+    for (int run = 0; run < rm_cubes_runs(cubes); run++) {
+        rm_surroundings around;
+        rm_cubes_surroundings(cubes, run, &around);
+        for (int point = around.first; point < around.end; point++)
+            add_rings(surface, rm_cubes_entry(cubes, &around, point), point, triangles);
+    }
+    return triangles;
+}

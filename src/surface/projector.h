@@ -1,0 +1,59 @@
+/* rm_map_project for eight points at a time, to a few hundredths of a pixel. */
+#pragma once
+
+#include "base/simd.h"
+#include "map/map.h"
+
+enum { RM_PROJECTOR_STEPS = 256 };
+
+/* The lens as a table: pixels from the centre for each unit of tangent, by the tangent's square. */
+typedef struct {
+    float stretch[RM_PROJECTOR_STEPS + 2];
+    float widest; /* the square of the tangent a little beyond the picture's corners */
+    float cx, cy, aspect, width, height, readout;
+} rm_projector;
+
+void rm_projector_init(rm_projector *projector, const rm_lens *lens);
+
+typedef struct {
+    rm_f8 x, y, z;
+} rm_vec3x8;
+
+RM_INLINE rm_f8 rm_dot8(rm_vec3 a, rm_vec3x8 b)
+{
+    return (float)a.x * b.x + (float)a.y * b.y + (float)a.z * b.z;
+}
+
+RM_INLINE rm_i8 rm_projector_lens(const rm_projector *projector, rm_vec3x8 in_cam, rm_f8 *x, rm_f8 *y)
+{
+    rm_f8 inverse = 1 / in_cam.z, u = in_cam.x * inverse, v = in_cam.y * inverse, square = u * u + v * v;
+    rm_i8 seen = (in_cam.z > 0) & (square < projector->widest);
+    rm_f8 place = rm_f8_select(seen, square * (RM_PROJECTOR_STEPS / projector->widest), rm_f8_all(0)), low = {0},
+          high = {0};
+    rm_i8 step = __builtin_convertvector(place, rm_i8);
+    for (int i = 0; i < 8; i++) {
+        low[i] = projector->stretch[step[i]];
+        high[i] = projector->stretch[step[i] + 1];
+    }
+    rm_f8 stretch = low + (high - low) * (place - __builtin_convertvector(step, rm_f8));
+    *x = projector->cx + stretch * u;
+    *y = projector->cy + projector->aspect * stretch * v;
+    return seen;
+}
+
+/* Takes points as offsets from the camera's centre, in the world's axes. Returns which are inside the picture. */
+RM_INLINE rm_i8 rm_projector_apply(const rm_projector *projector, const rm_map_frame *frame, rm_vec3x8 offset, rm_f8 *x,
+                                   rm_f8 *y)
+{
+    const rm_vec3 *row = frame->cam_from_world.rotation.row, spin = frame->spin, velocity = frame->velocity;
+    rm_vec3x8 p = {rm_dot8(row[0], offset), rm_dot8(row[1], offset), rm_dot8(row[2], offset)};
+    rm_i8 seen = rm_projector_lens(projector, p, x, y);
+    if (projector->readout != 0) {
+        rm_f8 delay = projector->readout * (*y / projector->height - 0.5F);
+        p = (rm_vec3x8){p.x - delay * (rm_dot8((rm_vec3){0, -spin.z, spin.y}, p) + (float)velocity.x),
+                        p.y - delay * (rm_dot8((rm_vec3){spin.z, 0, -spin.x}, p) + (float)velocity.y),
+                        p.z - delay * (rm_dot8((rm_vec3){-spin.y, spin.x, 0}, p) + (float)velocity.z)};
+        seen &= rm_projector_lens(projector, p, x, y);
+    }
+    return seen & (*x >= 0) & (*y >= 0) & (*x < projector->width - 1) & (*y < projector->height - 1);
+}
