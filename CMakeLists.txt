@@ -47,6 +47,7 @@ target_compile_definitions(reefmap_core PUBLIC REEFMAP_VERSION="${PROJECT_VERSIO
 target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${CHOLMOD_LIBRARY} ${CSV_LIBRARY} Threads::Threads m)
 
 include(cmake/Embed.cmake)
+include(cmake/Exports.cmake)
 include(cmake/Networks.cmake)
 
 add_library(reefmap SHARED $<TARGET_OBJECTS:reefmap_core>)

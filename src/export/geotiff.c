@@ -1,0 +1,197 @@
+#include "export/geotiff.h"
+
+#include <errno.h>
+#include <geotiffio.h>
+#include <xtiffio.h>
+
+#include "base/file.h"
+
+enum { TILE_SIDE = 256, QUICK_DEFLATE = 1 };
+
+typedef enum { RASTER_COLOUR, RASTER_HEIGHT, RASTER_CLASS } raster_kind;
+
+/* Laid out like a top view. */
+typedef struct {
+    raster_kind kind;
+    int width, height;
+    double cell, left, top;
+    const void *cells;
+} raster;
+
+static void mark_no_data(TIFF *tiff, const char *value)
+{
+    static const TIFFFieldInfo field = {TIFFTAG_GDAL_NODATA, -1, -1, TIFF_ASCII, FIELD_CUSTOM, 1, 0, "GDALNoData"};
+    TIFFMergeFieldInfo(tiff, &field, 1);
+    TIFFSetField(tiff, TIFFTAG_GDAL_NODATA, value);
+}
+
+static void describe_colour(TIFF *tiff)
+{
+    TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, 4);
+    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8);
+    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB);
+    TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &(uint16_t){EXTRASAMPLE_UNASSALPHA});
+    TIFFSetField(tiff, TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
+}
+
+static void describe_heights(TIFF *tiff)
+{
+    TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
+    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 32);
+    TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP);
+    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    mark_no_data(tiff, "nan");
+}
+
+static void describe_classes(TIFF *tiff, const rm_classes *classes)
+{
+    uint16_t palette[3][RM_CLASS_IDS];
+    for (int id = 0; id < RM_CLASS_IDS; id++)
+        for (int channel = 0; channel < 3; channel++)
+            palette[channel][id] = (uint16_t)(classes->by_id[id].colour[channel] * (UINT16_MAX / UINT8_MAX));
+    TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
+    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8);
+    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_PALETTE);
+    TIFFSetField(tiff, TIFFTAG_COLORMAP, palette[0], palette[1], palette[2]);
+    mark_no_data(tiff, "0");
+}
+
+static void describe(TIFF *tiff, const raster *image, const rm_classes *classes)
+{
+    TIFFSetField(tiff, TIFFTAG_SOFTWARE, "reefmap " REEFMAP_VERSION);
+    TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, image->width);
+    TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, image->height);
+    TIFFSetField(tiff, TIFFTAG_TILEWIDTH, TILE_SIDE);
+    TIFFSetField(tiff, TIFFTAG_TILELENGTH, TILE_SIDE);
+    TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
+    TIFFSetField(tiff, TIFFTAG_ZIPQUALITY, QUICK_DEFLATE);
+    if (image->kind == RASTER_COLOUR)
+        describe_colour(tiff);
+    else if (image->kind == RASTER_HEIGHT)
+        describe_heights(tiff);
+    else
+        describe_classes(tiff, classes);
+}
+
+static void place_locally(TIFF *tiff, GTIF *keys, const raster *image, bool scaled)
+{
+    TIFFSetField(tiff, TIFFTAG_GEOPIXELSCALE, 3, (double[]){image->cell, image->cell, 0});
+    TIFFSetField(tiff, TIFFTAG_GEOTIEPOINTS, 6, (double[]){0, 0, 0, image->left, image->top, 0});
+    if (scaled) {
+        GTIFKeySet(keys, GTCitationGeoKey, TYPE_ASCII, 0, "reefmap local metres");
+        GTIFKeySet(keys, ProjLinearUnitsGeoKey, TYPE_SHORT, 1, Linear_Meter);
+    }
+}
+
+/* The cells stay as they are, along the swim, and the transformation turns them. */
+static bool place_on_globe(TIFF *tiff, GTIF *keys, const raster *image, const rm_results *results)
+{
+    rm_globe globe = rm_globe_tie(results->place, results->ecology->line, results->ecology->line_count);
+    rm_vec2 corner[] = {{image->left, image->top},
+                        {image->left + image->width * image->cell, image->top},
+                        {image->left, image->top - image->height * image->cell}};
+    int code = rm_globe_to_utm(&globe, corner, G_N_ELEMENTS(corner));
+    double utm_from_cell[4][4] = {
+        {(corner[1].x - corner[0].x) / image->width, (corner[2].x - corner[0].x) / image->height, 0, corner[0].x},
+        {(corner[1].y - corner[0].y) / image->width, (corner[2].y - corner[0].y) / image->height, 0, corner[0].y},
+        {0, 0, 0, 0},
+        {0, 0, 0, 1}};
+    TIFFSetField(tiff, TIFFTAG_GEOTRANSMATRIX, 16, utm_from_cell);
+    GTIFKeySet(keys, GTModelTypeGeoKey, TYPE_SHORT, 1, ModelTypeProjected);
+    GTIFKeySet(keys, GTRasterTypeGeoKey, TYPE_SHORT, 1, RasterPixelIsArea);
+    GTIFKeySet(keys, ProjectedCSTypeGeoKey, TYPE_SHORT, 1, code);
+    return code != 0;
+}
+
+static bool place(TIFF *tiff, const raster *image, const rm_results *results)
+{
+    GTIF *keys = GTIFNew(tiff);
+    bool placed = true;
+    if (results->place && results->ecology->scaled)
+        placed = place_on_globe(tiff, keys, image, results);
+    else
+        place_locally(tiff, keys, image, results->ecology->scaled);
+    GTIFWriteKeys(keys);
+    GTIFFree(keys);
+    return placed;
+}
+
+static bool write_tiles(TIFF *tiff, const raster *image)
+{
+    size_t cell_bytes = image->kind == RASTER_CLASS ? 1 : 4, tile_bytes = cell_bytes * TILE_SIDE * TILE_SIDE;
+    g_autofree uint8_t *tile = g_malloc(tile_bytes);
+    for (int top = 0; top < image->height; top += TILE_SIDE)
+        for (int left = 0; left < image->width; left += TILE_SIDE) {
+            memset(tile, 0, tile_bytes);
+            for (int row = top; row < MIN(top + TILE_SIDE, image->height); row++)
+                memcpy(tile + cell_bytes * TILE_SIDE * (row - top),
+                       (const uint8_t *)image->cells + cell_bytes * ((size_t)row * image->width + left),
+                       cell_bytes * MIN(TILE_SIDE, image->width - left));
+            if (TIFFWriteTile(tiff, tile, left, top, 0, 0) < 0)
+                return false;
+        }
+    return TIFFFlush(tiff);
+}
+
+/* Without a handler of its own, libtiff prints. */
+static int keep_quiet(TIFF *tiff G_GNUC_UNUSED, void *context G_GNUC_UNUSED, const char *module G_GNUC_UNUSED,
+                      const char *format G_GNUC_UNUSED, va_list arguments G_GNUC_UNUSED)
+{
+    return 1;
+}
+
+static TIFF *create_tiff(const char *path)
+{
+    /* libgeotiff registers its tags for the whole process, and without a lock. */
+    static gsize registered;
+    if (g_once_init_enter(&registered)) {
+        XTIFFInitialize();
+        g_once_init_leave(&registered, 1);
+    }
+    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
+    TIFFOpenOptionsSetErrorHandlerExtR(options, keep_quiet, NULL);
+    TIFF *tiff = TIFFOpenExt(path, "w", options);
+    TIFFOpenOptionsFree(options);
+    return tiff;
+}
+
+static bool write_raster(const rm_results *results, const raster *image, const char *path, reefmap_error *error)
+{
+    g_auto(rm_output) out = {0};
+    if (!rm_output_open(&out, path, error))
+        return false;
+    TIFF *tiff = create_tiff(out.partial);
+    if (!tiff)
+        return rm_fail(error, REEFMAP_FAILED, "Cannot write %s: %s.", path, g_strerror(errno));
+    describe(tiff, image, results->classes);
+    bool placed = place(tiff, image, results), written = write_tiles(tiff, image);
+    int cause = errno;
+    TIFFClose(tiff);
+    if (!placed)
+        return rm_fail(error, REEFMAP_BAD_INPUT,
+                       "Latitude %g, longitude %g lies in no UTM zone. Give the latitude first, from -84 to 84.",
+                       results->place->latitude, results->place->longitude);
+    if (!written)
+        return rm_fail(error, REEFMAP_FAILED, "Cannot write %s: %s.", path, g_strerror(cause));
+    return rm_output_commit(&out, error);
+}
+
+bool rm_export_orthomosaic(const rm_results *results, const rm_mosaic *mosaic, const char *path, reefmap_error *error)
+{
+    const rm_image *rgba = &mosaic->rgba;
+    raster image = {RASTER_COLOUR, rgba->width, rgba->height, mosaic->pixel, mosaic->left, mosaic->top, rgba->pixels};
+    return write_raster(results, &image, path, error);
+}
+
+bool rm_export_heights(const rm_results *results, const rm_top_view *view, const char *path, reefmap_error *error)
+{
+    raster image = {RASTER_HEIGHT, view->width, view->height, view->cell, view->left, view->top, view->z};
+    return write_raster(results, &image, path, error);
+}
+
+bool rm_export_classes(const rm_results *results, const rm_top_view *view, const char *path, reefmap_error *error)
+{
+    raster image = {RASTER_CLASS, view->width, view->height, view->cell, view->left, view->top, view->class_id};
+    return write_raster(results, &image, path, error);
+}

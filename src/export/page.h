@@ -1,0 +1,26 @@
+/* Self-contained web pages: a style sheet, a body and a script from web/, and their data as JSON. */
+#pragma once
+
+#include "export/table.h"
+#include "image/image.h"
+#include "label/classes.h"
+
+typedef struct {
+    const char *title; /* anyone's text */
+    const char *style, *body, *script;
+} rm_page;
+
+/* The script finds `data` in its constant DATA. */
+bool rm_page_write(const rm_page *page, const json_t *data, const char *path, reefmap_error *error);
+
+/* Bytes as a string, which unpack() in web/common/data.js turns back. */
+json_t *rm_page_pack(const void *bytes, size_t size);
+
+/* A value as a string, for unpackJson(). */
+json_t *rm_page_pack_json(const json_t *value);
+
+/* A JPEG as a data: address. */
+json_t *rm_page_picture(const rm_image *rgb, int quality);
+
+/* The classes in use, as a list of objects. */
+json_t *rm_page_classes(const rm_classes *classes);

@@ -1,0 +1,6 @@
+/* Binary PLY, with the properties that CloudCompare and MeshLab take for colour, normals and scalar fields. */
+#pragma once
+
+#include "export/results.h"
+
+bool rm_export_cloud(const rm_results *results, const char *path, reefmap_error *error);

@@ -1,0 +1,117 @@
+#include "export/page.h"
+#include "export/report_parts.h"
+
+enum {
+    MOST_POINTS = 1200000, /* what a laptop's graphics turn smoothly */
+    STEPS_PER_CELL = 8,
+    COLOUR_STEP = 4,
+    NORMAL_STEPS = 15,
+    CUBE_BITS = 21,
+    MOST_VARINT_BYTES = 5
+};
+
+/* In the order that they are packed. Red and blue are kept as their difference from green, which varies less. */
+enum { X, Y, Z, GREEN, RED, BLUE, NORMAL_X, NORMAL_Y, NORMAL_Z, CLASS, COLONY, CHANNELS };
+
+/* The points in one cube of a coarser grid. */
+typedef struct {
+    float sum[CLASS];
+    int count, first;
+} merged_point;
+
+static uint64_t cube_of(rm_point p, double cell)
+{
+    uint64_t key = 0;
+    const float along[] = {p.x, p.y, p.z};
+    for (int axis = 0; axis < 3; axis++)
+        key = key << CUBE_BITS | ((uint64_t)(int64_t)floor(along[axis] / cell) & ((1U << CUBE_BITS) - 1));
+    return key;
+}
+
+static guint hash_cube(gconstpointer key)
+{
+    return (guint)((GPOINTER_TO_SIZE(key) * 0x9e3779b97f4a7c15U) >> 32);
+}
+
+static void add_point(merged_point *merged, const rm_surface *surface, int i)
+{
+    rm_point p = surface->position[i], n = surface->normal[i];
+    float red = surface->colour[i].red, green = surface->colour[i].green, blue = surface->colour[i].blue;
+    const float values[CLASS] = {p.x, p.y, p.z, green, red - green, blue - green, n.x, n.y, n.z};
+    for (int channel = 0; channel < CLASS; channel++)
+        merged->sum[channel] += values[channel];
+    merged->count++;
+}
+
+/* Points keep their order, in which neighbours are near each other. */
+static GArray *merge_points(const rm_surface *surface, double cell)
+{
+    GArray *points = g_array_new(FALSE, FALSE, sizeof(merged_point));
+    g_autoptr(GHashTable) number_of_cube = g_hash_table_new(hash_cube, NULL);
+    for (int i = 0; i < surface->count; i++) {
+        void *cube = GSIZE_TO_POINTER(cube_of(surface->position[i], cell));
+        guint number = GPOINTER_TO_UINT(g_hash_table_lookup(number_of_cube, cube));
+        if (number == 0) {
+            number = g_array_append_vals(points, &(merged_point){.first = i}, 1)->len;
+            if (cell > surface->spacing) /* otherwise each point has a cube to itself */
+                g_hash_table_insert(number_of_cube, cube, GUINT_TO_POINTER(number));
+        }
+        add_point(&g_array_index(points, merged_point, number - 1), surface, i);
+    }
+    return points;
+}
+
+/* Seven bits a byte, lowest first, with the sign in the lowest bit. */
+static uint8_t *put_varint(uint8_t *at, int32_t value)
+{
+    uint32_t bits = value < 0 ? 2 * ~(uint32_t)value + 1 : 2 * (uint32_t)value;
+    for (; bits >= 0x80; bits >>= 7)
+        *at++ = (uint8_t)(bits | 0x80);
+    *at++ = (uint8_t)bits;
+    return at;
+}
+
+static int32_t quantise(const merged_point *point, int channel, float step, const rm_surface *surface)
+{
+    if (channel == CLASS)
+        return surface->class_id[point->first];
+    if (channel == COLONY)
+        return (int32_t)surface->colony[point->first];
+    float unit = channel <= Z ? step : channel <= BLUE ? COLOUR_STEP : 1.0F / NORMAL_STEPS;
+    return (int32_t)lrintf(point->sum[channel] / (unit * (float)point->count));
+}
+
+/* One channel after another, each value as its difference from the one before. */
+static json_t *pack_points(const GArray *points, float step, const rm_surface *surface)
+{
+    g_autofree uint8_t *bytes = g_malloc_n(points->len + 1, (size_t)CHANNELS * MOST_VARINT_BYTES);
+    uint8_t *at = bytes;
+    for (int channel = 0; channel < CHANNELS; channel++) {
+        int32_t before = 0;
+        for (guint i = 0; i < points->len; i++) {
+            int32_t value = quantise(&g_array_index(points, merged_point, i), channel, step, surface);
+            at = put_varint(at, value - before);
+            before = value;
+        }
+    }
+    return rm_page_pack(bytes, (size_t)(at - bytes));
+}
+
+json_t *rm_report_cloud(const rm_surface *surface, size_t most_bytes)
+{
+    const double least_growth = 1.15;
+    double cell = surface->spacing;
+    if (surface->count > MOST_POINTS)
+        cell *= least_growth * sqrt((double)surface->count / MOST_POINTS);
+    for (;;) {
+        g_autoptr(GArray) points = merge_points(surface, cell);
+        float step = (float)(cell / STEPS_PER_CELL);
+        g_autoptr(json_t) packed = pack_points(points, step, surface);
+        double excess =
+            fmax((double)json_string_length(packed) / (double)most_bytes, (double)points->len / MOST_POINTS);
+        if (excess <= 1)
+            return json_pack("{s:i, s:f, s:f, s:i, s:i, s:O}", "count", (int)points->len, "cell", cell, "step",
+                             (double)step, "colourStep", COLOUR_STEP, "normalSteps", NORMAL_STEPS, "packed", packed);
+        cell *= least_growth * sqrt(excess);
+    }
+}

@@ -1,0 +1,20 @@
+/* The bulky parts of the report's data. Each stays within `most_bytes` of the page. */
+#pragma once
+
+#include "export/results.h"
+#include "surface/mosaic.h"
+
+/* The surface, thinned as far as needed, for web/report/cloud.js. */
+json_t *rm_report_cloud(const rm_surface *surface, size_t most_bytes);
+
+/* For web/report/rasters.js; null if the mosaic is empty. */
+json_t *rm_report_mosaic(const rm_mosaic *mosaic, size_t most_bytes);
+
+/* The largest colonies that fit, with their outlines and shapes, packed. */
+json_t *rm_report_colonies(const rm_results *results, size_t most_bytes);
+
+/* Photos by colony id, of the largest colonies that fit. */
+json_t *rm_report_photos(const rm_results *results, size_t most_bytes);
+
+/* Pointers to the colonies, largest first. */
+GPtrArray *rm_report_largest_first(const rm_ecology *ecology);

@@ -1,0 +1,81 @@
+#include "export/page.h"
+#include "export/report_parts.h"
+#include "image/crop.h"
+
+enum { QUALITY = 78, LEAST_SIDE = 64, MOST_SIDE = 360, LEAST_CUT = 96, BOX_PLACES = 3 }; /* sides in pixels */
+
+#define PAGE_BYTES_PER_PIXEL 0.4
+#define CUT_OVER_BOX 1.4 /* leaves some ground around the colony */
+
+static int earlier_frame_first(gconstpointer a, gconstpointer b)
+{
+    return (*(const rm_colony *const *)a)->photo.frame - (*(const rm_colony *const *)b)->photo.frame;
+}
+
+/* An even start for `length` pixels around `middle`, inside 0 to `limit`. */
+static int start_around(double middle, int length, int limit)
+{
+    return (int)fmin(fmax(middle - length / 2.0, 0), limit - length) / 2 * 2;
+}
+
+static json_t *photo_json(const rm_frame *frame, const rm_photo *photo, int most_side)
+{
+    int frame_width = frame->luma.width, frame_height = frame->luma.height;
+    double left = photo->left * frame_width, right = photo->right * frame_width;
+    double top = photo->top * frame_height, bottom = photo->bottom * frame_height;
+    double side = fmax(LEAST_CUT, CUT_OVER_BOX * fmax(right - left, bottom - top));
+    int width = (int)fmin(side, frame_width) / 2 * 2, height = (int)fmin(side, frame_height) / 2 * 2;
+    int x = start_around((left + right) / 2, width, frame_width);
+    int y = start_around((top + bottom) / 2, height, frame_height);
+
+    g_auto(rm_frame) cut = {.luma = rm_image_crop(&frame->luma, x, y, width, height),
+                            .cb = rm_image_crop(&frame->cb, x / 2, y / 2, width / 2, height / 2),
+                            .cr = rm_image_crop(&frame->cr, x / 2, y / 2, width / 2, height / 2)};
+    double scale = fmin(1, (double)most_side / MAX(width, height));
+    g_auto(rm_image) rgb = rm_frame_rgb(&cut, MAX(2, (int)(scale * width)), MAX(2, (int)(scale * height)));
+    double box[] = {(left - x) / width, (top - y) / height, (right - left) / width, (bottom - top) / height};
+    return json_pack("{s:o, s:o}", "picture", rm_page_picture(&rgb, QUALITY), "box",
+                     rm_json_rounded_list(box, 4, BOX_PLACES));
+}
+
+/* Fills `by_id`, reading each frame once. */
+static void cut_photos(const rm_store *pictures, GPtrArray *colonies, int most_side, GPtrArray *by_id)
+{
+    g_autoptr(GPtrArray) in_order = g_ptr_array_copy(colonies, NULL, NULL);
+    g_ptr_array_sort(in_order, earlier_frame_first);
+    g_auto(rm_frame) frame = {0};
+    for (guint i = 0; i < in_order->len; i++) {
+        const rm_colony *colony = in_order->pdata[i];
+        if (!frame.luma.pixels || frame.index != colony->photo.frame) {
+            rm_frame_clear(&frame);
+            if (!rm_store_get(pictures, colony->photo.frame, &frame))
+                continue;
+        }
+        by_id->pdata[colony->id] = photo_json(&frame, &colony->photo, most_side);
+    }
+}
+
+json_t *rm_report_photos(const rm_results *results, size_t most_bytes)
+{
+    json_t *photos = json_object();
+    if (!results->pictures || results->ecology->colony_count == 0)
+        return photos;
+    g_autoptr(GPtrArray) colonies = rm_report_largest_first(results->ecology);
+    double pixels = (double)most_bytes / PAGE_BYTES_PER_PIXEL;
+    g_ptr_array_set_size(colonies, (int)fmin(colonies->len, ceil(pixels / (LEAST_SIDE * LEAST_SIDE))));
+    g_autoptr(GPtrArray) by_id = g_ptr_array_new();
+    g_ptr_array_set_size(by_id, results->ecology->colony_count + 1);
+    cut_photos(results->pictures, colonies, (int)fmin(MOST_SIDE, sqrt(pixels / colonies->len)), by_id);
+
+    const size_t wrapping_bytes = 64;
+    size_t bytes = 0;
+    for (guint i = 0; i < colonies->len; i++) {
+        int id = ((const rm_colony *)colonies->pdata[i])->id;
+        g_autoptr(json_t) photo = by_id->pdata[id];
+        g_autofree char *key = g_strdup_printf("%d", id);
+        bytes += json_string_length(json_object_get(photo, "picture")) + wrapping_bytes;
+        if (photo && bytes <= most_bytes)
+            json_object_set(photos, key, photo);
+    }
+    return photos;
+}

@@ -1,0 +1,78 @@
+// The labels given so far, which the browser keeps between visits.
+
+const KEYS = "abcdefghijklmnopqrstuvwxyz1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+/** A key for each name: where it is free, one of the name's own initials. Earlier names keep theirs as more are added. */
+function chooseKeys(names) {
+  const free = new Set(KEYS);
+  return names.map((name) => {
+    const initials = name.toLowerCase().split(/\W+/).map((word) => word[0]);
+    const key = [...initials, ...name.toLowerCase(), ...KEYS].find((letter) => free.has(letter)) ?? "";
+    free.delete(key);
+    return key;
+  });
+}
+
+/** 0 to count - 1 in a random order that is the same on every visit. */
+function shuffled(count) {
+  const order = Array.from({ length: count }, (_, i) => i);
+  for (let i = count - 1, state = 20240917; i > 0; i--) {
+    state = (state * 48271) % 2147483647;
+    const j = state % (i + 1);
+    [order[i], order[j]] = [order[j], order[i]];
+  }
+  return order;
+}
+
+class Session {
+  constructor() {
+    const places = DATA.points.map(({ picture, row, column, closeUp }) => [DATA.pictures[picture].name, row, column, closeUp.length]);
+    this.keepsake = new Keepsake("labels", places);
+    this.order = shuffled(DATA.points.length);
+    Object.assign(this, { labels: DATA.points.map(() => null), added: [], step: 0 }, this.keepsake.load());
+    this.keep();
+  }
+
+  keep() {
+    this.kept = this.keepsake.store({ labels: this.labels, added: this.added, step: this.step });
+  }
+
+  /** { name, colour, key } */
+  classes() {
+    const given = DATA.classes.map(({ name, rgb }) => ({ name, colour: cssColour(rgb) }));
+    const all = [...given, ...this.added.map((name, i) => ({ name, colour: `hsl(${(137.5 * i) % 360} 60% 55%)` }))];
+    const keys = chooseKeys(all.map(({ name }) => name));
+    return all.map((kind, i) => ({ ...kind, key: keys[i] }));
+  }
+
+  addClass(name) {
+    if (name && !this.classes().some((kind) => kind.name.toLowerCase() === name.toLowerCase())) this.added.push(name);
+    this.keep();
+  }
+
+  get point() {
+    return this.order[this.step];
+  }
+
+  get labelled() {
+    return this.labels.filter(Boolean).length;
+  }
+
+  go(steps) {
+    this.step = (this.step + steps + this.order.length) % this.order.length;
+    this.keep();
+  }
+
+  /** Labels the point, and goes on to the next that has no label. Null clears the label, and stays. */
+  label(name) {
+    this.labels[this.point] = name;
+    const open = this.order.map((_, i) => (this.step + i) % this.order.length).find((step) => !this.labels[this.order[step]]);
+    this.step = open ?? this.step;
+    this.keep();
+  }
+
+  save() {
+    const rows = DATA.points.map(({ picture, row, column }, i) => [DATA.pictures[picture].name, row, column, this.labels[i]]);
+    saveCsv(DATA.csvName, [["Name", "Row", "Column", "Label code"], ...rows]);
+  }
+}

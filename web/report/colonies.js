@@ -1,0 +1,109 @@
+// The table of colonies, and the card of the chosen one.
+
+const VOLUME_METHODS = {
+  surface: "the mapped surface",
+  ellipsoid: "a fitted ellipsoid",
+  dome: "a fitted dome",
+  table: "a fitted plate",
+  barrel: "a fitted barrel",
+  hull: "the convex hull",
+};
+
+const colonyColour = (colony) => cssColour(classOf(colony.classId).rgb);
+
+function factList(facts) {
+  const known = facts.filter((fact) => fact && fact[1] && fact[1] !== UNKNOWN);
+  return html("dl", { class: "facts" }, known.map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]));
+}
+
+function colonyPhoto(colony) {
+  const photo = DATA.photos[colony.id];
+  if (!photo) return muted("This page has no photo of it.");
+  const [left, top, width, height] = photo.box.map((share) => `${100 * share}%`);
+  return html("div", { class: "photo" },
+    html("img", { src: photo.picture, alt: `Colony ${colony.id} as filmed` }),
+    html("i", { style: `left:${left};top:${top};width:${width};height:${height}` }));
+}
+
+function colonyFacts(colony) {
+  const size = (field, doubtField, factor, unit) => {
+    const doubt = colony[doubtField] ? ` ± ${tidy(Number((factor * colony[doubtField]).toPrecision(2)))}` : "";
+    return colony[field] != null && withUnit(rounded(factor * colony[field]) + doubt, unit);
+  };
+  const states = ["alive", "bleached", "dead"].filter((state) => colony[`${state}_percent`] >= 0.5);
+  return factList([
+    ["Diameter", size("diameter_m", "diameter_scale_se_m", 100, "cm")],
+    ["Height", size("height_m", null, 100, "cm")],
+    ["Planar area", size("planar_area_m2", "planar_area_scale_se_m2", 1e4, "cm²")],
+    ["Surface area", size("surface_area_m2", null, 1e4, "cm²")],
+    ["Volume", size("volume_m3", "volume_scale_se_m3", 1000, "litres")],
+    ["Volume from", VOLUME_METHODS[colony.volume_method]],
+    ["Condition", states.map((state) => `${percent(colony[`${state}_percent`])} ${state}`).join(", ")],
+    ["Surface seen", percent(colony.seen_percent)],
+    ["Along the transect", withUnit(fixed(colony.along_m, 1), "m")],
+    ["Photo", colony.photo_frame != null && `frame ${colony.photo_frame}`],
+  ]);
+}
+
+function showColonyCard(card, reader, edits) {
+  const colony = reader.selected;
+  card.hidden = !colony;
+  if (!colony) return;
+  const warnings = [
+    colony.cut_by_edge && "The edge of the map cuts it, so it is at least this large.",
+    !colony.volume_method && "Too little of it was seen for a volume.",
+    !DATA.scaled && "The survey has no scale, so there are no sizes.",
+  ];
+  fill(card,
+    html("div", { class: "tools" },
+      html("h3", {}, `Colony ${colony.id}`),
+      button("✕", () => reader.select(null), { class: "quiet", "aria-label": "Close" })),
+    colonyPhoto(colony),
+    html("p", {}, swatch(colonyColour(colony)), html("b", {}, colony.class), colony.edited && " (corrected)"),
+    colonyFacts(colony),
+    warnings.map((text) => text && html("p", { class: "warning" }, text)),
+    edits.controls(colony));
+}
+
+function colonyColumns(colonies, edits) {
+  const thumbnail = ({ id }) => DATA.photos[id] && html("img", { class: "thumbnail", src: DATA.photos[id].picture, alt: "" });
+  const remarks = (colony) =>
+    [colony.cut_by_edge && "at the edge", colony.edited && "corrected", ...edits.of(colony).map((edit) => `to ${edit.action}`)];
+  const columns = [
+    numberColumn("Id", "id", 0),
+    { name: "Class", text: true, value: (colony) => colony.class, show: (name, colony) => [thumbnail(colony), swatch(colonyColour(colony)), name] },
+    numberColumn("Along (m)", "along_m", 1),
+    numberColumn("Diameter (cm)", "diameter_m", 1, 100),
+    numberColumn("Height (cm)", "height_m", 1, 100),
+    numberColumn("Volume (litres)", "volume_m3", null, 1000),
+    numberColumn("Bleached (%)", "bleached_percent", 0),
+    numberColumn("Dead (%)", "dead_percent", 0),
+    numberColumn("Seen (%)", "seen_percent", 0),
+  ].filter((column) => colonies.some((colony) => column.value(colony) != null));
+  return [...columns, { name: "Remarks", text: true, value: (colony) => remarks(colony).filter(Boolean).join(", ") || null, show: (text) => text }];
+}
+
+function showColonyTable(card, reader, edits) {
+  const title = html("h3", {}, "Colonies");
+  if (reader.colonies.length === 0) {
+    fill(card, title, muted(TABLES.cover.length ? "None was found." : "None can be found without labels."));
+    return;
+  }
+  const table = new SortableTable(colonyColumns(reader.colonies, edits), [], (colony) =>
+    (reader.tool ? reader.click([colony.x, colony.y, colony.z], colony) : reader.select(colony)));
+  const search = html("input", { type: "search", placeholder: "Class or id", "aria-label": "Find colonies", oninput: () => refresh() });
+  const refresh = () => {
+    const sought = search.value.trim().toLowerCase();
+    const rows = reader.colonies.filter((colony) =>
+      !reader.hidden.has(colony.classId) && (String(colony.id) === sought || (colony.class ?? "").toLowerCase().includes(sought)));
+    title.textContent = `Colonies: ${rows.length === DATA.counts.colonies ? "all" : `${rows.length} of`} ${DATA.counts.colonies}`;
+    table.setRows(rows);
+    table.select(reader.selected);
+  };
+  fill(card, html("div", { class: "tools" }, title, search), table.element,
+    reader.colonies.length < DATA.counts.colonies &&
+      muted(prose(`To stay small, this page holds the ${reader.colonies.length} largest. \`colonies.csv\` and all totals have every one.`)));
+  reader.on("classes edits", refresh);
+  reader.on("select", () => table.select(reader.selected));
+  refresh();
+}

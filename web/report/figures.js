@@ -1,0 +1,121 @@
+// The sections with charts: cover, sizes and bleaching, structure.
+
+const BLEACHING_COLOURS = ["#a9743a", "#cfa874", "#e5cda6", "#f3e6cf", "#fffdf6", "#5b5560"];
+
+function showSection(section, title, cards, whyEmpty) {
+  const shown = cards.filter(Boolean);
+  fill(section, html("h2", {}, title), shown.length ? html("div", { class: "pair" }, shown) : html("p", {}, whyEmpty));
+}
+
+/** The x axis along the transect, and each section's [from, to] on it. Without a scale, it counts sections. */
+function transectAxis() {
+  const ends = TABLES.sections.map((row, i) => (DATA.scaled ? [row.start_m, row.end_m] : [i, i + 1]));
+  const [from, to] = [ends[0][0], ends.at(-1)[1]];
+  const share = (at) => (at - from) / (to - from);
+  const ticks = axisTicks(from, to, DATA.scaled ? 0 : 1).filter((tick) => tick >= from && tick <= to);
+  return {
+    axes: { xTicks: ticks.map((tick) => [share(tick), tidy(tick)]), xName: DATA.scaled ? "Along the transect (m)" : "Along the transect (sections)" },
+    spans: ends.map((span) => span.map(share)),
+  };
+}
+
+function coverChart(rows, field, colour) {
+  const bars = rows.map((row) => ({
+    name: row[field] ?? "no category",
+    value: row.percent,
+    low: row.low_percent,
+    high: row.high_percent,
+    text: row.percent < 0.05 ? "<0.1%" : percent(row.percent, 1),
+    colour: colour(row[field]),
+  }));
+  return (width) => barChart(width, bars, "Cover (%)");
+}
+
+function coverAlongChart(field, totals, colourField) {
+  const { axes, spans } = transectAxis();
+  const series = totals.map((total) => {
+    const values = spans.map(() => 0);
+    for (const row of TABLES.sectionCover) if (row[field] === total[field]) values[row.section - 1] += row.percent;
+    return { name: total[field], colour: colourOf(colourField, total[field]), values };
+  });
+  return (width) => columnChart(width, { ...axes, yTicks: [0, 25, 50, 75, 100], yName: "Cover (%)" }, spans, series, (value) => percent(value, 1));
+}
+
+function showCover(section) {
+  const intervals = TABLES.cover[0]?.low_percent != null
+    ? "Whiskers are 95% intervals from resampling the sections. They show how patchy the reef is, not how wrong the labels may be."
+    : "There are too few sections for intervals.";
+  const grouped = { Groups: coverChart(TABLES.groups, "group", (name) => colourOf("group", name)) };
+  if (TABLES.mermaid.length) grouped.MERMAID = coverChart(TABLES.mermaid, "benthic_category", () => null);
+  showSection(section, "Cover", TABLES.cover.length ? [
+    chartCard("Cover by class", { Classes: coverChart(TABLES.cover, "class", (name) => colourOf("name", name)) }, intervals),
+    chartCard("Cover by group", grouped, "Shares of the labelled area seen from above. Water, fish, divers, dark, tape and tools are left out."),
+    TABLES.sections.length > 1 && chartCard("Cover along the transect",
+      { Groups: coverAlongChart("group", TABLES.groups, "group"), Classes: coverAlongChart("class", TABLES.cover, "name") }, null, { class: "card wide" }),
+  ] : [], "Nothing was labelled, so there is no cover.");
+}
+
+function sizeChart(width) {
+  const bins = TABLES.sizes.filter((row) => row.class === TABLES.sizes[0].class);
+  const series = TABLES.census.map(({ class: name }) =>
+    ({ name, colour: colourOf("colonyName", name), values: TABLES.sizes.filter((row) => row.class === name).map((row) => row.colonies) }));
+  const range = (bin) => (bin.to_diameter_m ? `${tidy(100 * bin.from_diameter_m)}–${tidy(100 * bin.to_diameter_m)}` : `${tidy(100 * bin.from_diameter_m)}+`);
+  const axes = {
+    xTicks: bins.map((bin, i) => [(i + 0.5) / bins.length, range(bin)]),
+    yTicks: axisTicks(0, Math.max(...bins.map((_, i) => sum(series.map(({ values }) => values[i])))), 1),
+    xName: "Diameter (cm)",
+    yName: "Colonies",
+  };
+  return columnChart(width, axes, bins.map((_, i) => [(i + 0.12) / bins.length, (i + 0.88) / bins.length]), series, String);
+}
+
+function bleachingCard() {
+  const bars = TABLES.bleaching.map((row, i) =>
+    ({ name: row.condition, value: row.colonies, text: `${row.colonies} (${percent(row.percent)})`, colour: BLEACHING_COLOURS[i] }));
+  const caption = `By colony, ${percent(TOTALS.bleached_colonies_percent, 1)} are bleached or dead, which is how MERMAID counts. ` +
+    `By area, ${percent(TOTALS.bleached_area_percent, 1)} of the living coral is bleached, and ${percent(TOTALS.dead_area_percent, 1)} of all coral is dead.`;
+  return chartCard("Bleaching", { Colonies: (width) => barChart(width, bars, "Coral colonies", 1) }, caption);
+}
+
+function censusCard() {
+  const name = (text, row) => [swatch(colourOf("colonyName", text)), text, !row.is_coral && html("span", { class: "muted" }, " (not counted as coral)")];
+  const table = new SortableTable([
+    { name: "Class", text: true, value: (row) => row.class, show: name },
+    numberColumn("Colonies", "colonies", 0),
+    numberColumn("Per m²", "colonies_per_m2", 2),
+    numberColumn("Median diameter (cm)", "median_diameter_m", 1, 100),
+    numberColumn("Planar area (m²)", "planar_area_m2", 2),
+    numberColumn("Volume (litres)", "volume_m3", null, 1000),
+    numberColumn("Colonies with a volume", "colonies_with_volume", 0),
+  ], TABLES.census);
+  return html("div", { class: "card wide" }, html("h3", {}, "Colonies by class"), table.element);
+}
+
+function showPopulation(section) {
+  showSection(section, "Sizes and bleaching", [
+    TABLES.sizes.length > 0 && chartCard("Colony sizes", { Sizes: sizeChart }, `Colonies under ${metres(TOTALS.least_diameter_m)} across are not counted.`),
+    TABLES.bleaching.length > 0 && bleachingCard(),
+    TABLES.census.length > 0 && censusCard(),
+  ], "There are no colonies to count.");
+}
+
+function reliefCharts() {
+  const { axes, spans } = transectAxis();
+  const measures = [["Rugosity", "rugosity", 1], ["Fractal dimension", "fractal_dimension", 2], ["Height range (m)", "height_range_m", 0]];
+  const chart = ([yName, field, from]) =>
+    [yName, (width) => lineChart(width, { ...axes, yName, from }, TABLES.sections.map((row, i) => [sum(spans[i]) / 2, row[field]]))];
+  return Object.fromEntries(measures.filter(([, field]) => TABLES.sections.some((row) => row[field] != null)).map(chart));
+}
+
+function showStructure(section) {
+  const charts = TABLES.sections.length > 1 ? reliefCharts() : {};
+  const at = (text) => (DATA.scaled ? text : "");
+  showSection(section, "Structure", [
+    html("div", { class: "figures wide" },
+      keyFigure("Rugosity", fixed(TOTALS.rugosity, 2), "", `surface over planar area${at(`, at ${metres(TOTALS.rugosity_resolution_m)}`)}`),
+      keyFigure("Fractal dimension", fixed(TOTALS.fractal_dimension, 2), "", `by height variation${at(`, ${metres(TOTALS.fractal_finest_m)} to ${metres(TOTALS.fractal_coarsest_m)}`)}`),
+      keyFigure("Height range", fixed(TOTALS.height_range_m, 2), " m", DATA.scaled ? "highest minus lowest point" : "needs a scale")),
+    Object.keys(charts).length > 0 && chartCard("Structure along the transect", charts,
+      "Compare these only with figures made by the same method at the same resolution.", { class: "card wide" }),
+  ]);
+}

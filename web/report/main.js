@@ -1,0 +1,23 @@
+start(async () => {
+  $("#title").textContent = DATA.title ?? "Reef survey";
+  $("#subtitle").textContent = subtitle();
+  $("#print").addEventListener("click", () => print());
+  showCover($("#cover"));
+  showPopulation($("#population"));
+  showStructure($("#structure"));
+  showRecord($("#record"));
+
+  const reader = new Reader(await unpackJson(DATA.colonies));
+  const cloud = await loadCloud(DATA.cloud);
+  const top = new TopView(cloud);
+  showVerdict($("#verdict"), reader.colonies, top);
+
+  const mosaic = DATA.mosaic ? await loadMosaic(DATA.mosaic) : top.colourRaster();
+  const edits = new Edits($("#edits"), reader);
+  showLegend($("#legend"), reader, cloud);
+  showColonyTable($("#colony-list"), reader, edits);
+  reader.on("select", () => showColonyCard($("#colony"), reader, edits));
+  const scene = new SceneView($("#scene"), reader, cloud, top, mosaic);
+  const maps = new MapsView($("#maps"), reader, top, mosaic, scene);
+  window.report = { reader, scene, maps }; // for the console, and for tests
+});

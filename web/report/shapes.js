@@ -1,0 +1,47 @@
+// The shape that a colony's volume came from, as lines in space.
+
+const steps = (from, to, count) => Array.from({ length: count + 1 }, (_, i) => from + ((to - from) * i) / count);
+
+/** Rings and ribs of a body of revolution. Each of `profile` is [radius, height] in the body's half axes. */
+function revolvedLines([centre, a, b, c], profile, rings) {
+  const at = ([radius, height], angle) =>
+    plus(plus(plus(centre, a, radius * Math.cos(angle)), b, radius * Math.sin(angle)), c, height);
+  return [
+    ...rings.map((ring) => steps(0, 2 * Math.PI, 40).map((angle) => at(ring, angle))),
+    ...steps(0, 2 * Math.PI, 8).slice(1).map((angle) => profile.map((ring) => at(ring, angle))),
+  ];
+}
+
+function roundLines(body, fromLatitude) {
+  const profile = steps(fromLatitude, Math.PI / 2, 18).map((latitude) => [Math.cos(latitude), Math.sin(latitude)]);
+  return revolvedLines(body, profile, profile.filter((_, i) => i % (fromLatitude < 0 ? 3 : 6) === 0));
+}
+
+/** The edges of the convex hull of the points that reach farthest in directions spread over the sphere. */
+function hullLines(points) {
+  const directions = 48;
+  const goldenAngle = Math.PI * (3 - Math.sqrt(5));
+  const farthest = steps(-1, 1, directions).map((z, i) => {
+    const direction = [Math.sqrt(1 - z * z) * Math.cos(i * goldenAngle), Math.sqrt(1 - z * z) * Math.sin(i * goldenAngle), z];
+    return points.reduce((best, point) => (dot(point, direction) > dot(best, direction) ? point : best));
+  });
+  const corners = [...new Set(farthest)];
+  const isFace = (a, b, c) => {
+    const normal = cross(minus(b, a), minus(c, a));
+    const sides = corners.map((corner) => dot(corner, normal) - dot(a, normal));
+    return sides.every((side) => side < 1e-12) !== sides.every((side) => side > -1e-12);
+  };
+  return corners.flatMap((a, i) =>
+    corners.slice(0, i).filter((b) => corners.some((c) => isFace(a, b, c))).map((b) => [a, b]));
+}
+
+function shapeLines(colony, cloud) {
+  const rims = [[1, -1], [1, 1]];
+  if (colony.volume_method === "hull") {
+    const points = colonyPoints(cloud, colony.id);
+    return points.length ? hullLines(points) : [];
+  }
+  if (!colony.body) return [];
+  if (colony.volume_method === "table" || colony.volume_method === "barrel") return revolvedLines(colony.body, rims, rims);
+  return roundLines(colony.body, colony.volume_method === "dome" ? 0 : -Math.PI / 2);
+}

@@ -1,0 +1,161 @@
+// What the reader should know before any figure. A check is { level, topic, text, brief }, where `brief` names what
+// is wrong in a few words, for the headline.
+
+const SUMMARY = DATA.summary;
+const STILLS = Boolean(SUMMARY.footage?.stills);
+const moment = (time) => (STILLS ? `still ${Math.round(time)}` : clock(time));
+
+const stretchesThatAre = (state) => DATA.stretches.filter((stretch) => stretch.state === state);
+const framesThatAre = (state) => sum(stretchesThatAre(state).map((stretch) => stretch.frames));
+const FRAME_COUNT = Math.max(SUMMARY.frames?.chosen ?? 0, sum(DATA.stretches.map((stretch) => stretch.frames)));
+const MAPPED_PERCENT = Math.floor((100 * framesThatAre("mapped")) / FRAME_COUNT);
+
+/** Null, not zero, where the labels cannot tell coral. */
+const LIVE_CORAL_PERCENT = DATA.knowsCoral && TABLES.cover.length
+  ? sum(TABLES.cover.filter((row) => DATA.classes.some((kind) => kind.name === row.class && kind.coral && kind.state !== "dead")).map((row) => row.percent))
+  : null;
+
+function checkMapping() {
+  const [enough, tooLittle] = [90, 50];
+  const longest = stretchesThatAre("lost").sort((a, b) => b.frames - a.frames)[0];
+  const lost = longest && longest.frames > 0.01 * FRAME_COUNT
+    ? ` The longest stretch without a pose runs from ${moment(longest.from)} to ${moment(longest.to)}.` : "";
+  return {
+    level: MAPPED_PERCENT >= enough ? "good" : MAPPED_PERCENT >= tooLittle ? "care" : "bad",
+    topic: "Mapped",
+    text: `${framesThatAre("mapped")} of ${counted(FRAME_COUNT, STILLS ? "still" : "frame")} (${MAPPED_PERCENT}%) are in this map.${lost}`,
+    brief: `only ${MAPPED_PERCENT}% of the footage is in this map`,
+  };
+}
+
+function checkParts() {
+  if (DATA.part > 0) {
+    const text = "This part could not be joined to the main survey, and may show some of the same reef. Never add the two.";
+    return { level: "bad", topic: "Unjoined", text, brief: "it is a loose part of a dive" };
+  }
+  const parts = (SUMMARY.unjoined ?? []).map((part) => `\`${part.folder}\` (${moment(part.from)} to ${moment(part.to)})`);
+  return framesThatAre("apart") > 0 && {
+    level: "care",
+    topic: "Unjoined",
+    text: `Some footage could not be joined to this map. It is mapped apart, and is in no figure here, where it might count twice. ${parts.join(", ")}`,
+    brief: "some footage could not be joined",
+  };
+}
+
+function checkScale() {
+  if (!DATA.scaled) {
+    const text = "None: one camera cannot measure size. Cover and counts stand, but there are no sizes or densities. " +
+      "Run `reefmap scale DIR --length M` with the length of the swim, or use the ruler on something of known length.";
+    return { level: "care", topic: "Scale", text, brief: "there is no scale" };
+  }
+  const source = {
+    length: "From the length of the swim that was given.",
+    ends: "From the tape's length, and the times of passing its ends.",
+    altitude: "From the camera's height above the reef, as it was given.",
+    points: "From a known distance between two points.",
+  }[SUMMARY.scale?.source] ?? "As it was given.";
+  const error = TOTALS.scale_se_percent;
+  const [lengths, areas, volumes] = [1, 2, 3].map((power) => percent(times(error, power), error < 1 ? 1 : 0));
+  return {
+    level: error <= 5 ? "good" : "care",
+    topic: "Scale",
+    text: `${source} Its standard error is ${lengths} in every length, ${areas} in areas and densities, and ${volumes} in volumes.`,
+    brief: `volumes are only good to ${volumes}`,
+  };
+}
+
+function checkUp() {
+  const [level, text] = {
+    gravity: ["good", "From the camera's gravity sensor."],
+    camera: ["good", "From how the camera was held, which turned enough to show it."],
+    swim: ["note", "The swim is taken as level. If it climbed or sank, the map is tilted along it, and so are the heights."],
+    seabed: ["care", "The camera looked straight down, so the seabed is taken as level. A real slope does not show."],
+  }[SUMMARY.up?.source] ?? [];
+  return level && { level, topic: "Up", text, brief: "the seabed was taken as level" };
+}
+
+function checkLabels() {
+  const topic = "Labels";
+  const name = baseName(SUMMARY.labels?.name ?? "unknown");
+  const remedy = "Run `reefmap model get` with a network, or give `--model` or `--masks`, and map again.";
+  if (name === "boxes") return { level: "note", topic, text: "Colonies come from the boxes that were given, which say nothing about the ground between them." };
+  if (TABLES.cover.length === 0)
+    return { level: "care", topic, text: `Nothing was labelled, so there is no cover and there are no colonies. ${remedy}`, brief: "nothing was labelled" };
+  if (!DATA.knowsCoral) {
+    const cause = SUMMARY.labels?.fell_back ? "The Coralscapes model could not be had, so the built-in one was used. " : "";
+    const meaning = name === "builtin" ? "Its “reef” is coral and dead rock alike: it is not coral cover, and its structures are not corals." : "Nothing here is coral cover.";
+    return { level: "care", topic, text: `${cause}There are no coral classes. ${meaning} ${remedy}`, brief: "there are no coral classes" };
+  }
+  if (name === "masks") return { level: "good", topic, text: "From the masks that were given. Cover is as right as they are." };
+  const text = `From the model “${name}”. A model's cover can be several points off. Before publishing, label some check points with \`reefmap verify\`, which corrects it.`;
+  return { level: "care", topic, text, brief: "the cover is a model's, unchecked" };
+}
+
+function checkGaps() {
+  const [unlabelled, filled] = [TABLES.cover.length ? TOTALS.unlabelled_percent : 0, TOTALS.filled_percent];
+  const parts = [
+    unlabelled >= 1 && `${percent(unlabelled)} of the mapped area has no label, and is left out of the cover.`,
+    filled >= 1 && `${percent(filled)} of the mapped area was hidden, mostly behind colonies, and counts as the ground around it.`,
+  ].filter(Boolean);
+  const level = unlabelled > 15 || filled > 25 ? "care" : "note";
+  return parts.length > 0 && { level, topic: "Holes", text: parts.join(" "), brief: "much of the area was hidden or has no label" };
+}
+
+function checkColonies(colonies) {
+  const cut = colonies.filter((colony) => colony.cut_by_edge).length;
+  const unmeasured = colonies.filter((colony) => !colony.volume_method).length;
+  const parts = [
+    cut > 0 && `The edge of the map cuts ${cut}, whose sizes are lower bounds.`,
+    unmeasured > 0 && `Too little was seen of ${unmeasured} for a volume.`,
+    DATA.counts.edits > 0 && `The edits file made ${counted(DATA.counts.edits, "correction")}.`,
+    DATA.counts.unmatchedEdits > 0 && `${counted(DATA.counts.unmatchedEdits, "row")} of the edits file matched no colony.`,
+  ].filter(Boolean);
+  const level = DATA.counts.unmatchedEdits > 0 ? "care" : "note";
+  const text = `${DATA.counts.colonies} are listed. ${parts.join(" ")}`;
+  return parts.length > 0 && { level, topic: "Colonies", text, brief: "some corrections could not be applied" };
+}
+
+function verdictHeadline(checks, notes) {
+  const briefs = (level) => checks.filter((check) => check.level === level).map((check) => check.brief);
+  const faults = new Intl.ListFormat("en-GB").format([...briefs("bad"), ...briefs("care")]);
+  const alsoRead = notes.length ? ` Read the ${notes.length === 1 ? "note" : "notes"} below before using the figures.` : "";
+  const text = faults ? `${faults[0].toUpperCase()}${faults.slice(1)}.${alsoRead}` : `The footage makes one map, with a scale and coral classes.${alsoRead}`;
+  if (briefs("bad").length) return headline("bad", "Only part of the dive is here", text);
+  return faults || notes.length ? headline("care", "Mapped, with cautions", text) : headline("good", "Mapped, with nothing amiss", text);
+}
+
+function keyFigures() {
+  const noCoral = TABLES.cover.length ? "no coral classes" : "no labels";
+  const density = TOTALS.coral_colonies_per_m2 == null ? "density needs a scale" : `${rounded(TOTALS.coral_colonies_per_m2)} per m²`;
+  return html("div", { class: "figures" },
+    keyFigure("Footage mapped", String(MAPPED_PERCENT), "%", STILLS ? `of ${FRAME_COUNT} stills` : `of ${clock(DATA.stretches.at(-1).to - DATA.stretches[0].from)} min`),
+    keyFigure("Area", rounded(TOTALS.mapped_area_m2), " m²", DATA.scaled ? `along ${withUnit(fixed(TOTALS.length_m, 1), "m")}` : "needs a scale"),
+    keyFigure("Living coral", fixed(LIVE_CORAL_PERCENT, 1), "%", LIVE_CORAL_PERCENT == null ? noCoral : "cover, bleached included"),
+    keyFigure("Coral colonies", fixed(TOTALS.coral_colonies), "", TOTALS.coral_colonies == null ? noCoral : density),
+    keyFigure("Bleached", fixed(TOTALS.bleached_area_percent, 1), "%", TOTALS.bleached_area_percent == null ? "not known" : "of living coral, by area"),
+    keyFigure("Rugosity", fixed(TOTALS.rugosity, 2), "", "1 is flat"));
+}
+
+function timeline() {
+  const states = { mapped: ["in this map", "#2b8a93"], apart: ["mapped apart", "#e3a32b"], lost: ["no pose", "#c9cecd"] };
+  const segment = ({ state, frames, from, to }) =>
+    html("i", { style: `flex:${frames};background:${states[state][1]}`, title: `${moment(from)} to ${moment(to)}: ${states[state][0]}` });
+  const key = Object.entries(states).filter(([state]) => framesThatAre(state) > 0).map(([, [name, colour]]) => html("span", {}, swatch(colour), name));
+  return html("div", { class: "card" },
+    html("h3", {}, "The footage"),
+    html("div", { class: "timeline" }, DATA.stretches.map(segment)),
+    html("div", { class: "timeline-ends muted" },
+      html("span", {}, moment(DATA.stretches[0].from)), html("span", { class: "timeline-key" }, key), html("span", {}, moment(DATA.stretches.at(-1).to))));
+}
+
+function showVerdict(section, colonies, top) {
+  const checks = [checkMapping(), checkParts(), checkScale(), checkUp(), checkLabels(), checkGaps(), checkColonies(colonies)].filter(Boolean);
+  const notes = (SUMMARY.notes ?? []).map((text) => ({ level: "care", topic: "Note", text }));
+  fill(section, verdictHeadline(checks, notes), keyFigures(),
+    html("div", { class: "verdict" },
+      html("div", { class: "card" }, html("h3", {}, "What to trust"), checkList([...checks, ...notes])),
+      html("div", { class: "stack" },
+        timeline(),
+        html("div", { class: "card" }, html("h3", {}, "Next time"),
+          html("ul", { class: "advice" }, filmingAdvice(colonies, top).map((text) => html("li", {}, prose(text))))))));
+}
