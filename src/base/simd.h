@@ -44,3 +44,8 @@ RM_INLINE float rm_f8_sum(rm_f8 v)
 {
     return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]));
 }
+
+/* Eight floats from an array, at the indices in the lanes of `at`. `member` picks from a struct, as in `.x`. */
+#define RM_GATHER(array, at, member)                                                                                   \
+    ((rm_f8){(array)[(at)[0]] member, (array)[(at)[1]] member, (array)[(at)[2]] member, (array)[(at)[3]] member,       \
+             (array)[(at)[4]] member, (array)[(at)[5]] member, (array)[(at)[6]] member, (array)[(at)[7]] member})

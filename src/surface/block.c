@@ -11,7 +11,7 @@ static const float BEHIND = 3.5F; /* and a view's say fades to nothing here, beh
 /* A point stays if enough views put the reef there, and they outweigh those that see through it. */
 static const float AGREEMENT = 1.6F;
 static const float THROUGH = 3;
-static const float LEAST_WEIGHT = 0.5F;
+static const float LEAST_WEIGHT = 0.1F;
 static const float MOST_DISSENT = 0.7F;
 enum { LEAST_VIEWS = 2 };
 enum { MOST_VIEWS = 48 }; /* for one block: the nearest are used */
@@ -103,14 +103,11 @@ RM_INLINE verdict ask(const viewer *v, rm_f8 x, rm_f8 y, rm_f8 z)
     rm_i8 column = __builtin_convertvector(u, rm_i8), row = __builtin_convertvector(w, rm_i8);
     rm_i8 cell = (row * grid->width + column) & inside; /* cell 0 is on the rim, and has no weight */
     const rm_patch *p = v->view->patches;
-#define GATHER(field)                                                                                                  \
-    (rm_f8){p[cell[0]].field, p[cell[1]].field, p[cell[2]].field, p[cell[3]].field,                                    \
-            p[cell[4]].field, p[cell[5]].field, p[cell[6]].field, p[cell[7]].field}
-    rm_f8 nearness = GATHER(nearness) + GATHER(across) * (u - __builtin_convertvector(column, rm_f8) - 0.5F) +
-                     GATHER(down) * (w - __builtin_convertvector(row, rm_f8) - 0.5F);
+    rm_f8 nearness = RM_GATHER(p, cell, .nearness) +
+                     RM_GATHER(p, cell, .across) * (u - __builtin_convertvector(column, rm_f8) - 0.5F) +
+                     RM_GATHER(p, cell, .down) * (w - __builtin_convertvector(row, rm_f8) - 0.5F);
     rm_f8 reef = (float)(1 / RM_SURFACE_SPACING) / (nearness + 1e-6F);
-    return (verdict){(reef - depth) * GATHER(slant), GATHER(weight), cell};
-#undef GATHER
+    return (verdict){(reef - depth) * RM_GATHER(p, cell, .slant), RM_GATHER(p, cell, .weight), cell};
 }
 
 RM_INLINE void add_distances(corners *c, const viewer *v)

@@ -82,13 +82,7 @@ static bool may_see(const rm_sight *sight, const rm_map_frame *frame, ball b)
 
 RM_INLINE rm_vec3x8 gather(const rm_point *points, rm_i8 at)
 {
-    rm_vec3x8 v = {0};
-    for (int i = 0; i < 8; i++) {
-        v.x[i] = points[at[i]].x;
-        v.y[i] = points[at[i]].y;
-        v.z[i] = points[at[i]].z;
-    }
-    return v;
+    return (rm_vec3x8){RM_GATHER(points, at, .x), RM_GATHER(points, at, .y), RM_GATHER(points, at, .z)};
 }
 
 /* Appends the points from `first` to before `end` that are in the picture and in reach, whichever way they face. */
