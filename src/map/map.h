@@ -14,7 +14,7 @@
 enum { RM_UNPOSED = -1 };
 
 typedef struct {
-    int point;   /* in the map's points; -1 once rejected */
+    int point;   /* in the map's points */
     float x, y;  /* pixels */
     float trust; /* 1 over the expected error in pixels */
 } rm_sighting;
@@ -23,8 +23,9 @@ typedef struct {
     int index, clip; /* as in rm_frame */
     double time;
     rm_attitude attitude;
-    int part; /* frames of one part share a world; RM_UNPOSED without a pose */
-    bool key;
+    int part;               /* frames of one part share a world; RM_UNPOSED without a pose */
+    int stretch;            /* keyframes of one stretch were tracked without a break; joins make parts of several */
+    bool key;               /* in a finished map, every keyframe has a pose */
     rm_pose cam_from_world; /* as the middle row is read */
     rm_vec3 spin, velocity; /* of the camera, in its own axes, per second */
     int first_sighting, sighting_count;
@@ -47,6 +48,8 @@ typedef struct {
 typedef struct {
     rm_lens lens;      /* for frames at the working size */
     bool lens_given;   /* and so held fixed */
+    bool stills;       /* frames are photos, and their times only an order */
+    double noise;      /* how far sightings really miss, as the median of miss times trust */
     GArray *frames;    /* rm_map_frame: every frame that was read, in order */
     GArray *points;    /* rm_map_point */
     GArray *sightings; /* rm_sighting, frame by frame */

@@ -1,0 +1,103 @@
+/* Placing and judging a bundle's points while its cameras are held. */
+#include "map/bundle.h"
+
+#include "base/quantile.h"
+#include "geometry/linear.h"
+#include "map/point_system.h"
+#include "track/tune.h"
+
+enum { BATCH = 512 };
+
+static const double LEAST_NOISE = 0.1;
+/* Two sightings always meet somewhere, even on a fish, so they alone never make a point sure. */
+static const float DOUBT_OF_PAIR = 0.05F;
+
+typedef struct {
+    rm_bundle *bundle;
+    float *misses; /* for each sighting */
+} review;
+
+/* The nearness that best brings the anchor's ray onto the others, drawn slightly to the typical one. */
+static void triangulate(const rm_bundle *bundle, rm_bundle_point *p)
+{
+    const rm_sighting *sightings = bundle->sightings + p->first;
+    p->point.anchor = sightings[0].point;
+    p->point.ray = rm_lens_ray(&bundle->lens, (rm_vec2){sightings[0].x, sightings[0].y});
+    rm_target target = rm_bundle_target(bundle, &p->point);
+    double weight = pow(1 / (rm_lens_sharpness(&bundle->lens) * bundle->nearness), 2), sum = weight * bundle->nearness;
+    for (int i = 1; i < p->count; i++) {
+        const rm_camera *camera = &bundle->views[sightings[i].point].camera;
+        rm_vec3 ray = rm_lens_ray(&bundle->lens, (rm_vec2){sightings[i].x, sightings[i].y});
+        ray = rm_apply_transposed(camera->rotation, ray);
+        rm_vec3 slope = rm_cross(ray, rm_sub(target.origin, camera->centre));
+        sum -= rm_dot(slope, rm_cross(ray, target.direction));
+        weight += rm_dot(slope, slope);
+    }
+    p->point.nearness = fmax(sum / weight, bundle->nearness / RM_FARTHEST);
+}
+
+/* One Gauss-Newton step of a point alone. Returns its doubt, and notes each sighting's miss before the step. */
+static float step_point(const rm_bundle *bundle, rm_bundle_point *p, float *misses)
+{
+    rm_point_system system = rm_point_system_start(bundle, p);
+    for (int i = p->first; i < p->first + p->count; i++) {
+        rm_weighed weighed;
+        bool seen = rm_point_system_add(&system, bundle, &bundle->sightings[i], &weighed);
+        misses[i] = seen ? (float)sqrt(weighed.squared) : INFINITY;
+    }
+    if (!rm_point_system_factor(&system, bundle, 1e-9))
+        return INFINITY;
+    rm_cholesky_solve(system.normal, system.pull, 3);
+    rm_point_system_move(&system, bundle, system.pull, NULL, &p->point);
+    return (float)(bundle->noise / (system.normal[8] * p->point.nearness));
+}
+
+static void place_batch(void *context, int batch)
+{
+    review *r = context;
+    for (int i = batch * BATCH; i < MIN(r->bundle->point_count, (batch + 1) * BATCH); i++) {
+        rm_bundle_point *p = &r->bundle->points[i];
+        if (isinf(p->point.doubt)) {
+            triangulate(r->bundle, p);
+            step_point(r->bundle, p, r->misses);
+        }
+        float doubt = step_point(r->bundle, p, r->misses);
+        /* A short window may see less parallax than the point has already had. */
+        p->point.doubt = p->count == 2 ? fmaxf(doubt, DOUBT_OF_PAIR) : fminf(doubt, 1.5F * p->point.doubt);
+    }
+}
+
+static double median_miss(const review *r)
+{
+    const rm_bundle *bundle = r->bundle;
+    g_autofree float *values = g_new(float, bundle->sighting_count);
+    size_t count = 0;
+    for (int i = 0; i < bundle->point_count; i++) {
+        const rm_bundle_point *p = &bundle->points[i];
+        /* The point's own three unknowns soak up part of the misses. */
+        float unbias = sqrtf(2 * (float)p->count / (2 * (float)p->count - 3));
+        for (int k = 0; k < p->count && (p->count > 2 || bundle->view_count == 2); k++)
+            values[count++] = unbias * r->misses[p->first + k];
+    }
+    float median = rm_quantile(values, count, 0.5);
+    return isfinite(median) ? fmax(median, LEAST_NOISE) : bundle->noise;
+}
+
+static bool stands_still(const rm_bundle_point *p, const float *misses, double noise)
+{
+    double cost = 0;
+    for (int i = p->first; i < p->first + p->count; i++)
+        cost += fmin(pow(misses[i] / noise, 2), TUNE("CAP", 36));
+    return cost < TUNE("STILL", 6) * (p->count - 1.5);
+}
+
+void rm_bundle_review(rm_bundle *bundle)
+{
+    g_autofree float *misses = g_new(float, bundle->sighting_count);
+    review r = {bundle, misses};
+    rm_parallel_for(bundle->pool, (bundle->point_count + BATCH - 1) / BATCH, place_batch, &r);
+    bundle->noise = median_miss(&r);
+    for (int i = 0; i < bundle->point_count; i++)
+        if (!stands_still(&bundle->points[i], misses, bundle->noise))
+            bundle->points[i].point.doubt = INFINITY;
+}

@@ -1,0 +1,194 @@
+#include "track/mapper.h"
+
+#include "map/calibrate.h"
+#include "map/resect.h"
+#include "track/start.h"
+#include <stdio.h>
+
+enum {
+    FREE_VIEWS = 6,  /* keyframes that the local adjustment moves */
+    HELD_VIEWS = 10, /* and those before them that hold it in place */
+    LEAST_AGREEING = 12,
+    MOST_WAITING = 24,     /* keyframes kept for a start */
+    LAST_CALIBRATION = 70, /* keyframes; the lens is revisited each time that the part has doubled, up to here */
+    FRAME_SIGHTINGS = 150  /* kept to pose a frame that is not a keyframe */
+};
+
+struct rm_mapper {
+    rm_map *map;
+    rm_pool *pool;
+    GArray *keys; /* of the part being built, or those waiting to start one */
+    bool started;
+    int failed;        /* a keyframe since the last good one that could not be posed, or -1 */
+    int point_offset;  /* a track's point is its number plus this */
+    int calibrated_on; /* keyframes */
+};
+
+rm_mapper *rm_mapper_new(rm_map *map, rm_pool *pool)
+{
+    rm_mapper *mapper = g_new(rm_mapper, 1);
+    *mapper = (rm_mapper){map, pool, g_array_new(false, false, sizeof(int)), .failed = -1};
+    return mapper;
+}
+
+void rm_mapper_free(rm_mapper *mapper)
+{
+    g_array_unref(mapper->keys);
+    g_free(mapper);
+}
+
+static const int *keys_of(const rm_mapper *mapper)
+{
+    return (const int *)mapper->keys->data;
+}
+
+static void make_room_for(rm_map *map, int point)
+{
+    const rm_map_point unplaced = {rm_map_frame_count(map) - 1, .doubt = INFINITY};
+    while ((int)map->points->len <= point)
+        g_array_append_val(map->points, unplaced);
+}
+
+static int by_point(const void *a, const void *b)
+{
+    return ((const rm_sighting *)a)->point - ((const rm_sighting *)b)->point;
+}
+
+static void record(rm_mapper *mapper, const rm_map_frame *about, const rm_tracked_frame *tracked)
+{
+    rm_map *map = mapper->map;
+    rm_map_frame frame = {about->index,
+                          about->clip,
+                          about->time,
+                          about->attitude,
+                          RM_UNPOSED,
+                          .key = tracked->key,
+                          .cam_from_world = rm_pose_identity(),
+                          .first_sighting = (int)map->sightings->len};
+    g_array_append_val(map->frames, frame);
+    /* The oldest tracks are the soundest. */
+    int count = (int)tracked->features->len, eligible = tracked->key ? count : MIN(count, 3 * FRAME_SIGHTINGS);
+    int kept = tracked->key ? count : MIN(count, FRAME_SIGHTINGS);
+    for (int i = 0; i < kept; i++) {
+        rm_feature f = g_array_index(tracked->features, rm_feature, (size_t)i * (size_t)eligible / (size_t)kept);
+        rm_sighting sighting = {f.track + mapper->point_offset, f.x, f.y, f.trust};
+        make_room_for(map, sighting.point);
+        g_array_append_val(map->sightings, sighting);
+    }
+    if (kept)
+        qsort(rm_map_sighting(map, &frame, 0), (size_t)kept, sizeof(rm_sighting), by_point);
+    rm_map_frame_at(map, rm_map_frame_count(map) - 1)->sighting_count = kept;
+}
+
+/* Ends the part. Tracks that live on from frame `first` get new points, as their old ones are in the old world. */
+static void break_off(rm_mapper *mapper, int first)
+{
+    rm_map *map = mapper->map;
+    int start = rm_map_frame_at(map, first)->first_sighting, oldest = (int)map->points->len;
+    rm_sighting *sightings = (rm_sighting *)map->sightings->data;
+    for (int i = start; i < (int)map->sightings->len; i++)
+        oldest = MIN(oldest, sightings[i].point);
+    /* A track that is hidden now may be older still. */
+    const rm_map_frame *last = rm_map_frame_at(map, keys_of(mapper)[MAX(0, (int)mapper->keys->len - 4)]);
+    if (last->sighting_count)
+        oldest = MIN(oldest, rm_map_sighting(map, last, 0)->point);
+    int shift = (int)map->points->len - oldest;
+    for (int i = start; i < (int)map->sightings->len; i++)
+        make_room_for(map, sightings[i].point += shift);
+    mapper->point_offset += shift;
+    mapper->started = false;
+    mapper->failed = -1;
+    g_array_set_size(mapper->keys, 0);
+}
+
+static void calibrate(rm_mapper *mapper, bool at_end)
+{
+    int count = (int)mapper->keys->len;
+    bool due = at_end ? count > mapper->calibrated_on && mapper->calibrated_on < LAST_CALIBRATION / 2
+                      : count >= MAX(4, 2 * mapper->calibrated_on);
+    if (mapper->map->lens_given || !due || count > LAST_CALIBRATION)
+        return;
+    g_autoptr(rm_bundle) bundle = rm_bundle_gather(mapper->map, keys_of(mapper), count, 1, mapper->pool);
+    rm_calibrate_roughly(bundle);
+    rm_bundle_scatter(bundle, mapper->map);
+    mapper->calibrated_on = count;
+}
+
+static void try_to_start(rm_mapper *mapper, bool last_chance)
+{
+    if (mapper->keys->len > MOST_WAITING)
+        g_array_remove_index(mapper->keys, 0);
+    while (mapper->keys->len >= 2) {
+        rm_start_result result =
+            rm_start_part(mapper->map, keys_of(mapper), (int)mapper->keys->len, last_chance, mapper->pool);
+        mapper->started = result == RM_START_DONE;
+        if (result != RM_START_FIRST_LOST)
+            break;
+        g_array_remove_index(mapper->keys, 0);
+    }
+    if (mapper->started)
+        calibrate(mapper, false);
+}
+
+static rm_pose predict(const rm_mapper *mapper, const rm_map_frame *frame)
+{
+    const int *latest = keys_of(mapper) + mapper->keys->len - 1;
+    const rm_map_frame *a = rm_map_frame_at(mapper->map, latest[-1]), *b = rm_map_frame_at(mapper->map, latest[0]);
+    double onward = fmin((double)(frame->index - b->index) / (b->index - a->index), 2);
+    rm_pose pose = rm_pose_between(&a->cam_from_world, &b->cam_from_world, 1 + onward);
+    if (!frame->attitude.has_turn || !b->attitude.has_turn)
+        return pose;
+    rm_mat3 turn = rm_multiply(frame->attitude.cam_from_start, rm_transpose(b->attitude.cam_from_start));
+    return rm_pose_at(rm_multiply(turn, b->cam_from_world.rotation), rm_pose_centre(&pose));
+}
+
+static bool extend(rm_mapper *mapper, int key)
+{
+    rm_map *map = mapper->map;
+    rm_map_frame *frame = rm_map_frame_at(map, key);
+    frame->cam_from_world = predict(mapper, frame);
+    int part = map->part_count - 1, usable, agreeing = rm_resect(map, frame, part, true, &usable);
+    if (TUNE("LOG", 0) > 1 || (TUNE("LOG", 0) && (agreeing < 40 || agreeing < usable / 2)))
+        fprintf(stderr, "key %d: %d of %d of %d noise %.2f\n", key, agreeing, usable, frame->sighting_count,
+                map->noise);
+    if (agreeing < LEAST_AGREEING || agreeing < usable / 5)
+        return false;
+    frame->part = frame->stretch = part;
+    g_array_append_val(mapper->keys, key);
+    int count = MIN((int)mapper->keys->len, FREE_VIEWS + HELD_VIEWS);
+    g_autoptr(rm_bundle) bundle = rm_bundle_gather(map, keys_of(mapper) + mapper->keys->len - count, count,
+                                                   MAX(count - FREE_VIEWS, count > 4 ? 2 : 1), mapper->pool);
+    rm_bundle_review(bundle);
+    rm_bundle_adjust(bundle, (int)TUNE("LOCAL_STEPS", 2), 2e-2);
+    rm_bundle_scatter(bundle, map);
+    calibrate(mapper, false);
+    return true;
+}
+
+void rm_mapper_add(rm_mapper *mapper, const rm_map_frame *frame, const rm_tracked_frame *tracked)
+{
+    record(mapper, frame, tracked);
+    int key = rm_map_frame_count(mapper->map) - 1;
+    if (!tracked->key)
+        return;
+    if (mapper->started) {
+        /* One bad keyframe, blurred or filled by a fish, is passed over. */
+        int failed = mapper->failed;
+        mapper->failed = extend(mapper, key) ? -1 : key;
+        if (mapper->failed < 0 || failed < 0)
+            return;
+        calibrate(mapper, true);
+        break_off(mapper, failed);
+        g_array_append_val(mapper->keys, failed);
+    }
+    g_array_append_val(mapper->keys, key);
+    try_to_start(mapper, false);
+}
+
+void rm_mapper_finish(rm_mapper *mapper)
+{
+    if (!mapper->started)
+        try_to_start(mapper, true);
+    if (mapper->started)
+        calibrate(mapper, true);
+}

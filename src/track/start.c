@@ -1,0 +1,133 @@
+#include "track/start.h"
+
+#include "geometry/two_views.h"
+#include "map/bundle.h"
+#include "map/resect.h"
+#include <stdio.h>
+
+enum { LEAST_SHARED = 25, PLENTY_SHARED = 80 };
+
+/* Radians */
+static const double WANTED_PARALLAX = 0.02, LEAST_PARALLAX = 0.007, TOLERANCE = 0.003;
+
+typedef struct {
+    rm_vec3 *first, *last;
+    int count;
+} pairs;
+
+/* A frame's sightings rise by point. */
+static pairs shared_rays(const rm_map *map, const rm_map_frame *first, const rm_map_frame *last)
+{
+    pairs p = {g_new(rm_vec3, first->sighting_count), g_new(rm_vec3, first->sighting_count), 0};
+    for (int i = 0, k = 0; i < first->sighting_count && k < last->sighting_count;) {
+        const rm_sighting *a = rm_map_sighting(map, first, i), *b = rm_map_sighting(map, last, k);
+        if (a->point == b->point) {
+            p.first[p.count] = rm_lens_ray(&map->lens, (rm_vec2){a->x, a->y});
+            p.last[p.count++] = rm_lens_ray(&map->lens, (rm_vec2){b->x, b->y});
+        }
+        i += a->point <= b->point;
+        k += b->point <= a->point;
+    }
+    return p;
+}
+
+static void forget(rm_map *map, const int *keys, int count)
+{
+    for (int i = 0; i < count; i++) {
+        rm_map_frame *frame = rm_map_frame_at(map, keys[i]);
+        frame->part = RM_UNPOSED;
+        for (int k = 0; k < frame->sighting_count; k++)
+            rm_map_point_at(map, rm_map_sighting(map, frame, k)->point)->doubt = INFINITY;
+    }
+}
+
+/* Builds all the keyframes on one motion between the first and the last. */
+static rm_bundle *build_on(rm_map *map, const int *keys, int count, const rm_pose *last_from_first, rm_pool *pool)
+{
+    const rm_pose origin = rm_pose_identity();
+    forget(map, keys, count);
+    for (int i = 0; i < count; i++) {
+        rm_map_frame *frame = rm_map_frame_at(map, keys[i]);
+        frame->part = frame->stretch = map->part_count;
+        frame->cam_from_world = rm_pose_between(&origin, last_from_first, (double)i / (count - 1));
+    }
+    g_autoptr(rm_bundle) ends = rm_bundle_gather(map, (int[]){keys[0], keys[count - 1]}, 2, 1, pool);
+    ends->nearness = 0.2;
+    rm_bundle_review(ends);
+    rm_bundle_scatter(ends, map);
+    for (int i = 1, usable; i < count - 1; i++)
+        rm_resect(map, rm_map_frame_at(map, keys[i]), map->part_count, true, &usable);
+    rm_bundle *bundle = rm_bundle_gather(map, keys, count, 1, pool);
+    for (int round = 0; round < 2; round++) {
+        rm_bundle_review(bundle);
+        rm_bundle_adjust(bundle, 6, 2e-3);
+    }
+    rm_bundle_review(bundle);
+    return bundle;
+}
+
+/* The sightings that stand still at a given noise, each counted by how well it fits. */
+static double support(const rm_bundle *bundle, double noise)
+{
+    double sum = 0, miss[2];
+    for (int i = 0; i < bundle->point_count; i++) {
+        const rm_bundle_point *p = &bundle->points[i];
+        rm_target target = rm_bundle_target(bundle, &p->point);
+        for (int k = p->first; k < p->first + p->count && !isinf(p->point.doubt); k++)
+            if (rm_camera_miss(&bundle->lens, &bundle->views[bundle->sightings[k].point].camera, &target,
+                               &bundle->sightings[k], miss, NULL))
+                sum += rm_robust_weight(miss[0] * miss[0] + miss[1] * miss[1], 2 * noise);
+    }
+    return sum;
+}
+
+static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, bool last_chance, rm_pool *pool)
+{
+    rm_pose motions[RM_MOST_MOTIONS];
+    rm_bundle *built[RM_MOST_MOTIONS];
+    int found = rm_two_view_motions(p->first, p->last, p->count, TOLERANCE, motions), best = 0;
+    double noise = INFINITY, map_noise = map->noise, supports[RM_MOST_MOTIONS] = {0};
+    for (int i = 0; i < found; i++) {
+        built[i] = build_on(map, keys, count, &motions[i], pool);
+        noise = fmin(noise, built[i]->noise);
+        map->noise = map_noise;
+    }
+    for (int i = 0; i < found; i++) {
+        supports[i] = support(built[i], noise);
+        best = supports[i] > supports[best] ? i : best;
+        if (TUNE("LOG", 0))
+            fprintf(stderr, "start %d..%d (%d keys, %d shared) t %.2f %.2f %.2f noise %.2f support %.0f\n", keys[0],
+                    keys[count - 1], count, p->count, motions[i].shift.x, motions[i].shift.y, motions[i].shift.z,
+                    built[i]->noise, supports[i]);
+    }
+    bool clear = supports[best] > LEAST_SHARED * count * 0.7;
+    for (int i = 0; i < found && !last_chance; i++) {
+        double apart = rm_angle(built[i]->views[count - 1].camera.centre, built[best]->views[count - 1].camera.centre);
+        clear &= apart < 0.2 || supports[i] < 0.95 * supports[best];
+    }
+    forget(map, keys, count);
+    if (clear) {
+        for (int i = 0; i < count; i++)
+            rm_map_frame_at(map, keys[i])->part = map->part_count;
+        rm_bundle_scatter(built[best], map);
+        map->part_count++;
+    }
+    for (int i = 0; i < found; i++)
+        rm_bundle_free(built[i]);
+    return clear;
+}
+
+rm_start_result rm_start_part(rm_map *map, const int *keys, int count, bool last_chance, rm_pool *pool)
+{
+    pairs p = shared_rays(map, rm_map_frame_at(map, keys[0]), rm_map_frame_at(map, keys[count - 1]));
+    rm_start_result result = RM_START_FIRST_LOST;
+    if (p.count >= LEAST_SHARED) {
+        last_chance |= p.count < PLENTY_SHARED && (count > 2 || map->stills);
+        bool ready = (count > 2 || last_chance) &&
+                     rm_two_view_parallax(p.first, p.last, p.count) > (last_chance ? LEAST_PARALLAX : WANTED_PARALLAX);
+        result = ready && start_from(map, keys, count, &p, last_chance, pool) ? RM_START_DONE : RM_START_WAIT;
+    }
+    g_free(p.first);
+    g_free(p.last);
+    return result;
+}

@@ -1,0 +1,15 @@
+/* Starting a part of the map from nothing but tracks. */
+#pragma once
+
+#include "base/pool.h"
+#include "map/map.h"
+
+typedef enum {
+    RM_START_DONE,
+    RM_START_WAIT,      /* the camera has not yet moved enough, or it is not clear how */
+    RM_START_FIRST_LOST /* the first keyframe shares too little with the last */
+} rm_start_result;
+
+/* Poses the unposed keyframes `keys` and places their points, as a new part. With `last_chance`, it settles for
+ * less parallax. */
+rm_start_result rm_start_part(rm_map *map, const int *keys, int count, bool last_chance, rm_pool *pool);

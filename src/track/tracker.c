@@ -1,0 +1,93 @@
+#include "track/tracker.h"
+
+#include <string.h>
+
+#include "base/quantile.h"
+#include "map/calibrate.h"
+#include "map/settle.h"
+#include "track/method.h"
+
+struct rm_tracker {
+    const rm_job *job;
+    rm_method method;
+    void *state;
+    rm_map *map;
+};
+
+rm_tracker *rm_tracker_new(const rm_tracker_options *options, const rm_job *job, reefmap_error *error)
+{
+    rm_method method = rm_method_features();
+    if (options->method && strcmp(options->method, method.name) != 0) {
+        rm_fail(error, REEFMAP_BAD_INPUT, "There is no tracker \"%s\". This version has one: %s.", options->method,
+                method.name);
+        return NULL;
+    }
+    rm_map *map = rm_map_new();
+    map->stills = options->stills;
+    map->lens_given = options->lens != NULL;
+    map->lens =
+        options->lens ? *options->lens : rm_calibrate_guess(options->width, options->height, options->focal_hint);
+    rm_tracker *tracker = g_new(rm_tracker, 1);
+    *tracker = (rm_tracker){job, method, method.open(map, job->pool), map};
+    return tracker;
+}
+
+void rm_tracker_free(rm_tracker *tracker)
+{
+    if (!tracker)
+        return;
+    if (tracker->state)
+        tracker->method.close(tracker->state);
+    rm_map_free(tracker->map);
+    g_free(tracker);
+}
+
+bool rm_tracker_push(rm_tracker *tracker, const rm_frame *frame, const rm_image *moving)
+{
+    return tracker->method.push(tracker->state, frame, moving);
+}
+
+/* The median count of tracks that a frame carries on from the frame before. */
+static float tracks_carried_on(const rm_map *map)
+{
+    g_autofree float *counts = g_new0(float, rm_map_frame_count(map));
+    g_autofree bool *seen = g_new0(bool, map->points->len);
+    for (int i = 0; i < rm_map_frame_count(map); i++) {
+        const rm_map_frame *frame = rm_map_frame_at(map, i);
+        for (int k = 0; k < frame->sighting_count; k++) {
+            int point = rm_map_sighting(map, frame, k)->point;
+            counts[i] += seen[point];
+            seen[point] = true;
+        }
+    }
+    return rm_quantile(counts, (size_t)rm_map_frame_count(map), 0.5);
+}
+
+static bool explain(const rm_map *map, float tracks, reefmap_error *error)
+{
+    enum { LEAST_FRAMES = 3, FEW_TRACKS = 25 };
+    if (rm_map_frame_count(map) < LEAST_FRAMES)
+        return rm_fail(error, REEFMAP_FAILED,
+                       "No map: the footage has %d frames. Film a few seconds of swimming, or take at least %d stills.",
+                       rm_map_frame_count(map), LEAST_FRAMES);
+    if (tracks < FEW_TRACKS)
+        return rm_fail(error, REEFMAP_FAILED,
+                       "No map: a typical frame shares only %.0f details with the one before, and %d are needed. The "
+                       "picture is too dark, blurred or bare%s. Film the reef from 1 to 2 m, in good light.",
+                       (double)tracks, FEW_TRACKS, map->stills ? ", or the stills overlap too little" : "");
+    return rm_fail(error, REEFMAP_FAILED,
+                   "No map: the camera stays in one place, or only turns, and depth shows only when it travels. Swim "
+                   "steadily for a few metres, 1 to 2 m above the reef.");
+}
+
+rm_map *rm_tracker_finish(rm_tracker *tracker, reefmap_error *error)
+{
+    tracker->method.close(g_steal_pointer(&tracker->state));
+    float tracks = tracks_carried_on(tracker->map);
+    rm_map_settle(tracker->map, tracker->job->pool);
+    if (!tracker->map->part_count) {
+        explain(tracker->map, tracks, error);
+        return NULL;
+    }
+    return g_steal_pointer(&tracker->map);
+}
