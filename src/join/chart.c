@@ -8,14 +8,15 @@ enum { FEWEST_SAMPLES = 2000, SURVEYED_SAMPLES = 2000, LARGEST_SIDE = 640, MARGI
 /* Ground up to this steep is viewed from straight above, and steeper ground from this far off its normal. */
 static const double STEEPEST_VIEW = 30 * M_PI / 180;
 static const double STRAY_SHARE = 0.003; /* of the samples, left out on each side */
-/* Blurs, in cells: closing the gaps between samples, the coarsest detail kept, the reach of local contrast. */
-static const double FILL = 0.7, DETAIL = 3.5, CONTRAST = 6;
-static const float HALF_TRUSTED = 0.03F; /* summed sample weight at which a cell counts half */
-static const float HALF_FLAT = 1.5F;     /* spread of heights, in cells, at which a cell counts half */
+/* Blurs, in cells: closing the gaps between samples, and the coarsest detail in each of the two patterns. */
+static const double FILL = 0.7, FINE = 3.5, BROAD = 7;
+static const double CONTRAST_REACH = 1.5; /* times the coarsest detail */
+static const float HALF_TRUSTED = 0.03F;  /* summed sample weight at which a cell counts half */
+static const float HALF_FLAT = 1.5F;      /* spread of heights, in cells, at which a cell counts half */
 static const float LEAST_WEIGHT = 0.1F;
-/* Contrast below these is mostly noise, and is not stretched: in log brightness, and in cells of height. */
-static const float FAINT_SHADE = 0.005F, FAINT_RELIEF = 1.0F;
-static const float RELIEF_SHARE = 0.5F;
+static const float FAINT_SHADE = 0.005F; /* contrast that is mostly noise, and is not stretched */
+/* Relief adds up to this much to a pattern, and half as much where its height is this share of the detail's size. */
+static const float STRONGEST_RELIEF = 1.5F, HALF_RELIEF = 0.3F;
 
 enum { WEIGHT, HEIGHT, HEIGHT_SQUARED, SHADE, SUMS };
 
@@ -117,28 +118,40 @@ static rm_plane local_mean(const rm_plane *plane, const rm_plane *weight, const 
     return mean;
 }
 
-static void fill_cells(rm_chart *chart, const rm_plane *means)
+/* Shading over its local contrast, plus relief, without what is coarser than `detail` cells. Also gives the height
+ * at that coarseness. */
+static rm_plane find_pattern(const rm_plane *means, double detail, rm_plane *ground)
 {
     const rm_plane *weight = &means[WEIGHT];
-    int count = chart->width * chart->height;
-    g_auto(rm_plane) near = rm_plane_blurred(weight, DETAIL), wide = rm_plane_blurred(weight, CONTRAST);
-    g_auto(rm_plane) ground = local_mean(&means[HEIGHT], weight, &near, DETAIL);
-    g_auto(rm_plane) shade = local_mean(&means[SHADE], weight, &near, DETAIL);
-    g_auto(rm_plane) squares = rm_plane_new(chart->width, chart->height);
+    int count = weight->width * weight->height;
+    g_auto(rm_plane) near = rm_plane_blurred(weight, detail), wide = rm_plane_blurred(weight, CONTRAST_REACH * detail);
+    g_auto(rm_plane) squares = rm_plane_new(weight->width, weight->height);
+    rm_plane pattern = local_mean(&means[SHADE], weight, &near, detail);
+    *ground = local_mean(&means[HEIGHT], weight, &near, detail);
     for (int i = 0; i < count; i++) {
-        shade.values[i] = means[SHADE].values[i] - shade.values[i];
-        squares.values[i] = shade.values[i] * shade.values[i];
+        pattern.values[i] = means[SHADE].values[i] - pattern.values[i];
+        squares.values[i] = pattern.values[i] * pattern.values[i];
     }
-    g_auto(rm_plane) contrast = local_mean(&squares, weight, &wide, CONTRAST);
-    chart->cells = g_new(rm_chart_cell, count);
+    g_auto(rm_plane) contrast = local_mean(&squares, weight, &wide, CONTRAST_REACH * detail);
     for (int i = 0; i < count; i++) {
-        float trust = weight->values[i], z = trust > 0 ? means[HEIGHT].values[i] : ground.values[i];
-        float relief = z - ground.values[i];
-        float pattern = shade.values[i] / sqrtf(contrast.values[i] + FAINT_SHADE * FAINT_SHADE) +
-                        RELIEF_SHARE * 2 * relief / (fabsf(relief) + FAINT_RELIEF);
-        chart->cells[i] = (rm_chart_cell){(int16_t)CLAMP(rintf(z * RM_CHART_HEIGHT_STEPS), -INT16_MAX, INT16_MAX),
-                                          (int8_t)CLAMP(rintf(trust * pattern * RM_CHART_PATTERN_STEPS), -127, 127),
-                                          (uint8_t)(255 * trust)};
+        float relief = means[HEIGHT].values[i] - ground->values[i];
+        float sum = pattern.values[i] / sqrtf(contrast.values[i] + FAINT_SHADE * FAINT_SHADE) +
+                    STRONGEST_RELIEF * relief / (fabsf(relief) + HALF_RELIEF * (float)detail);
+        pattern.values[i] = CLAMP(weight->values[i] * sum * RM_CHART_PATTERN_STEPS, -INT8_MAX, INT8_MAX);
+    }
+    return pattern;
+}
+
+static void fill_cells(rm_chart *chart, const rm_plane *means)
+{
+    g_auto(rm_plane) ground = {0}, broad_ground = {0};
+    g_auto(rm_plane) fine = find_pattern(means, FINE, &ground), broad = find_pattern(means, BROAD, &broad_ground);
+    chart->cells = g_new0(rm_chart_cell, (size_t)chart->width * chart->height);
+    for (int i = 0; i < chart->width * chart->height; i++) {
+        float trust = means[WEIGHT].values[i];
+        float z = (trust > 0 ? means[HEIGHT].values[i] : broad_ground.values[i]) * RM_CHART_HEIGHT_STEPS;
+        chart->cells[i] = (rm_chart_cell){(int16_t)CLAMP(z + copysignf(0.5F, z), -INT16_MAX, INT16_MAX),
+                                          (int8_t)fine.values[i], (int8_t)broad.values[i], (uint8_t)(255 * trust)};
         chart->area += trust > 0;
     }
 }

@@ -22,6 +22,7 @@ enum {
 typedef struct {
     int16_t height; /* filled in smoothly where nothing was seen */
     int8_t pattern; /* fine shading and relief over their local contrast, faded by the weight */
+    int8_t broad;   /* the same with coarser detail too: less exact, but more distinctive */
     uint8_t weight; /* 0 where nothing was seen */
 } rm_chart_cell;
 

@@ -3,9 +3,14 @@
 #include <stdlib.h>
 
 #include "join/atlas.h"
+#include "join/bridge.h"
 #include "join/visit.h"
 
-enum { CHARTS_PER_REPORT = 16, STRETCH_GAP = 4 /* visits without a link that end a stretch */ };
+enum {
+    CHARTS_PER_REPORT = 16,
+    STRETCH_GAP = 3,    /* visits without a link that end a stretch */
+    TELLING_BLOCKS = 40 /* an overlap in which true charts would be seen to agree */
+};
 /* For the quick test, in nominal units: between the places sampled, and between cameras that may see one spot. */
 static const double PLACE_SPACING = 1, CAMERA_REACH = 5, DRIFT_SHARE = 0.12;
 
@@ -158,9 +163,30 @@ static int by_later_visit(const void *a, const void *b)
     return ((const rm_join *)a)->first[1] - ((const rm_join *)b)->first[1];
 }
 
-static void report(const dive *d, rm_joins *found)
+/* Ties a visit to the one before, across a loss of tracking, unless their charts speak against it. */
+static void bridge(const dive *d, int later, const rm_store *pictures, rm_pool *pool, GArray *ties, GArray *pieces)
 {
-    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(rm_join));
+    const rm_visit *before = &d->visits[later - 1], *after = &d->visits[later];
+    rm_link link = {.chart = {later - 1, later}};
+    g_autoptr(GArray) found = rm_bridge(d->map, d->depths, pictures, before, after, &link.first_from_second, pool);
+    if (!found)
+        return;
+    const rm_chart *charts = &d->atlas->charts[later - 1];
+    rm_similarity by_blocks = link.first_from_second;
+    rm_chart_fit fit = rm_chart_match(&charts[0], &charts[1], &by_blocks, pool);
+    if (fit.seen >= TELLING_BLOCKS && rm_chart_fit_margin(&fit) < 0) {
+        g_array_unref(fit.pairs);
+        return;
+    }
+    link.pairs = g_array_set_size(fit.pairs, 0); /* the pictures' ties are the more exact */
+    rm_atlas_link(d->atlas, &link);
+    g_array_append_vals(ties, found->data, found->len);
+    rm_join piece = {kind_of(before, after), {later - 1, later}, {later - 1, later}, (int)found->len, NAN};
+    g_array_append_val(pieces, piece);
+}
+
+static void report(const dive *d, GArray *pieces, rm_joins *found)
+{
     for (guint i = 0; i < d->atlas->links->len; i++) {
         rm_join piece = tie_link(d, &g_array_index(d->atlas->links, rm_link, i), found->ties);
         g_array_append_val(pieces, piece);
@@ -183,14 +209,25 @@ static void report(const dive *d, rm_joins *found)
     }
 }
 
-bool rm_joins_find(const rm_map *map, const rm_depths *depths, rm_joins *found, const rm_job *job, reefmap_error *error)
+bool rm_joins_find(const rm_map *map, const rm_depths *depths, const rm_store *pictures, rm_joins *found,
+                   const rm_job *job, reefmap_error *error)
 {
     *found = (rm_joins){g_array_new(FALSE, FALSE, sizeof(rm_tie)), g_array_new(FALSE, FALSE, sizeof(rm_join))};
     g_autoptr(GArray) visits = rm_visits_cut(map, depths);
     g_autoptr(rm_atlas) atlas = rm_atlas_new((int)visits->len);
     dive d = {.map = map, .depths = depths, .visits = (const rm_visit *)visits->data, .atlas = atlas};
-    if (!fill_atlas(&d, job, error) || !rm_atlas_search(atlas, worth_linking, d.visits, job, error))
+    if (!fill_atlas(&d, job, error))
         return false;
-    report(&d, found);
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(rm_join));
+    for (int i = 1; pictures && i < atlas->count; i++) {
+        if (d.visits[i].part == d.visits[i - 1].part)
+            continue;
+        if (!rm_job_progress(job, "joining", 0.3, error))
+            return false;
+        bridge(&d, i, pictures, job->pool, found->ties, pieces);
+    }
+    if (!rm_atlas_search(atlas, worth_linking, d.visits, job, error))
+        return false;
+    report(&d, pieces, found);
     return true;
 }

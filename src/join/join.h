@@ -32,6 +32,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_joins, rm_joins_clear)
 /* False if the map is one part that never comes back to where it has been, so that depth is not needed. */
 bool rm_joins_possible(const rm_map *map);
 
-/* `depths` must be in the units of `map`. Finding nothing is no failure. Clear `found` either way. */
-bool rm_joins_find(const rm_map *map, const rm_depths *depths, rm_joins *found, const rm_job *job,
-                   reefmap_error *error);
+/* `depths` must be in the units of `map`. Finding nothing is no failure. Clear `found` either way.
+ * `pictures` holds the keyframes, and may be NULL; with it, short losses of tracking are bridged more surely. */
+bool rm_joins_find(const rm_map *map, const rm_depths *depths, const rm_store *pictures, rm_joins *found,
+                   const rm_job *job, reefmap_error *error);

@@ -5,22 +5,12 @@
 #include "image/image.h"
 
 /* Sizes are in cells of the first chart. */
-enum {
-    BLOCK = 24,
-    STRIDE = 16,
-    WIDE_SEARCH = 12,
-    NARROW_SEARCH = 6,
-    PAD = WIDE_SEARCH + 1,
-    FEWEST_GUIDES = 6,
-    FEWEST_BLOCKS = 14
-};
+enum { BLOCK = 24, STRIDE = 16, WIDE_SEARCH = 12, NARROW_SEARCH = 6, PAD = WIDE_SEARCH + 1, FEWEST_GUIDES = 6 };
 static const double LEAST_COVER = 0.25; /* mean product of the two weights over a block */
 static const double LEAST_CORRELATION = 0.3;
 static const double LEAST_ROUNDNESS = 0.15; /* of the peak: a tape or an edge matches anywhere along itself */
 static const double MOST_MISFIT = 1.5;      /* median difference between the two shapes */
 static const double WIDE_TOLERANCE = 3, NARROW_TOLERANCE = 2;
-/* By chance, one block in fourteen would land within the narrow tolerance. */
-static const double LEAST_AGREEMENT = 0.4;
 
 typedef enum { UNSEEN, LOST, FOUND } outcome;
 
@@ -188,20 +178,24 @@ static int match_blocks(overlay *o, int search, GArray *pairs, rm_pool *pool)
     return seen;
 }
 
-static bool match_twice(overlay *o, GArray *pairs, rm_similarity *a_from_b, rm_pool *pool)
+/* The first search corrects the guess, so that the second compares blocks that are neither turned nor stretched. */
+static void match_twice(overlay *o, rm_chart_fit *result, rm_similarity *a_from_b, rm_pool *pool)
 {
-    match_blocks(o, WIDE_SEARCH, pairs, pool);
-    if (!rm_pairs_agree(pairs, WIDE_TOLERANCE, FEWEST_GUIDES, a_from_b))
-        return false;
-    o->b_from_a = rm_similarity_inverse(a_from_b);
-    int seen = match_blocks(o, NARROW_SEARCH, pairs, pool);
-    return rm_pairs_agree(pairs, NARROW_TOLERANCE, MAX(FEWEST_BLOCKS, (int)(LEAST_AGREEMENT * seen)), a_from_b);
+    result->seen = match_blocks(o, WIDE_SEARCH, result->pairs, pool);
+    if (rm_pairs_agree(result->pairs, WIDE_TOLERANCE, FEWEST_GUIDES, a_from_b)) {
+        o->b_from_a = rm_similarity_inverse(a_from_b);
+        result->seen = match_blocks(o, NARROW_SEARCH, result->pairs, pool);
+        if (rm_pairs_agree(result->pairs, NARROW_TOLERANCE, FEWEST_GUIDES, a_from_b))
+            return;
+    }
+    g_array_set_size(result->pairs, 0);
 }
 
-GArray *rm_chart_match(const rm_chart *a, const rm_chart *b, rm_similarity *a_from_b, rm_pool *pool)
+rm_chart_fit rm_chart_match(const rm_chart *a, const rm_chart *b, rm_similarity *a_from_b, rm_pool *pool)
 {
+    rm_chart_fit result = {g_array_new(FALSE, FALSE, sizeof(rm_pair)), 0};
     if (a->width < BLOCK || a->height < BLOCK || !b->cells)
-        return NULL;
+        return result;
     overlay o = {.a = a, .b = b, .columns = (a->width - BLOCK) / STRIDE + 1, .rows = (a->height - BLOCK) / STRIDE + 1};
     rm_similarity fit = rm_similarity_inverse(a_from_b);
     fit = rm_similarity_compose(&fit, &a->world_from_chart);
@@ -212,20 +206,19 @@ GArray *rm_chart_match(const rm_chart *a, const rm_chart *b, rm_similarity *a_fr
         o.pattern[side] = rm_plane_new(a->width + 2 * PAD, a->height + 2 * PAD);
         o.weight[side] = rm_plane_new(a->width + 2 * PAD, a->height + 2 * PAD);
     }
-    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(rm_pair));
-    bool matched = match_twice(&o, pairs, &fit, pool);
+    match_twice(&o, &result, &fit, pool);
     for (int side = 0; side < 2; side++) {
         rm_plane_clear(&o.pattern[side]);
         rm_plane_clear(&o.weight[side]);
     }
-    if (!matched)
-        return NULL;
-    for (guint i = 0; i < pairs->len; i++) {
-        rm_pair *pair = &g_array_index(pairs, rm_pair, i);
+    if (!result.pairs->len)
+        return result;
+    for (guint i = 0; i < result.pairs->len; i++) {
+        rm_pair *pair = &g_array_index(result.pairs, rm_pair, i);
         *pair = (rm_pair){rm_similarity_apply(&a->world_from_chart, pair->a),
                           rm_similarity_apply(&b->world_from_chart, pair->b)};
     }
     fit = rm_similarity_compose(&fit, &b->chart_from_world);
     *a_from_b = rm_similarity_compose(&a->world_from_chart, &fit);
-    return g_steal_pointer(&pairs);
+    return result;
 }

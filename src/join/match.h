@@ -12,6 +12,16 @@ void rm_chart_describe(rm_chart *chart);
  * A guess proves nothing until rm_chart_match confirms it. */
 int rm_chart_recognise(const rm_chart *a, const rm_chart *b, rm_similarity *a_from_b);
 
-/* Improves a guess that is good to about ten cells, by seeking each block of `a` in `b` on its own. Returns the
- * rm_pair of the blocks that agree, in the charts' worlds, or NULL unless they are too many to be chance. */
-GArray *rm_chart_match(const rm_chart *a, const rm_chart *b, rm_similarity *a_from_b, rm_pool *pool);
+typedef struct {
+    GArray *pairs; /* rm_pair of the blocks that agree, in the charts' worlds, for the caller to unref */
+    int seen;      /* blocks that both charts saw */
+} rm_chart_fit;
+
+/* Improves a guess that is good to about ten cells, by seeking each block of `a` in `b` on its own. */
+rm_chart_fit rm_chart_match(const rm_chart *a, const rm_chart *b, rm_similarity *a_from_b, rm_pool *pool);
+
+/* By how many blocks a fit beats the most that unrelated reef, or a texture that repeats, was seen to give. */
+static inline double rm_chart_fit_margin(const rm_chart_fit *fit)
+{
+    return fit->pairs->len - (4 + 0.15 * fit->seen);
+}

@@ -6,9 +6,10 @@ enum {
     MOST_TRIES = 4,    /* foretold matches per visit to a chart */
     MOST_SUSPECTS = 8, /* charts within reach of the drift that are searched by their blobs */
     MOST_PROBES = 64,  /* charts that are compared with every chart of other parts */
-    FINALISTS = 3,
-    FEWEST_JOINING_BLOCKS = 24 /* for a match that nothing foretold */
+    FINALISTS = 3
 };
+/* Blocks beyond chance: for a match that a short route foretold, and for one that only blobs suggested. */
+static const double FORETOLD_MARGIN = 4, BLIND_MARGIN = 10;
 static const double SURE_LENGTH = 9;      /* nominal units of route over which drift stays within the block search */
 static const double LEAST_OVERLAP = 5000; /* cells */
 static const double CHART_REACH = 2.5;    /* nominal units between the centres of charts that overlap well */
@@ -78,14 +79,16 @@ static void wake_around(search *s, int chart)
     }
 }
 
-static bool try_link(search *s, int own, const candidate *c, guint fewest_blocks)
+static bool try_link(search *s, int own, const candidate *c, double least_margin)
 {
     rm_link link = {{own, c->chart}, c->own_from_other, NULL};
-    link.pairs = rm_chart_match(&s->atlas->charts[own], &s->atlas->charts[c->chart], &link.first_from_second, s->pool);
-    if (link.pairs && link.pairs->len < fewest_blocks)
-        g_clear_pointer(&link.pairs, g_array_unref);
-    if (!link.pairs)
+    const rm_chart *charts = s->atlas->charts;
+    rm_chart_fit fit = rm_chart_match(&charts[own], &charts[c->chart], &link.first_from_second, s->pool);
+    link.pairs = fit.pairs;
+    if (rm_chart_fit_margin(&fit) < least_margin) {
+        g_array_unref(fit.pairs);
         return false;
+    }
     rm_atlas_link(s->atlas, &link);
     wake_around(s, own);
     wake_around(s, c->chart);
@@ -120,7 +123,7 @@ static void zip_at(search *s, int own)
     for (guint i = 0, tries = 0; i < candidates->len && tries < MOST_TRIES; i++) {
         const candidate *c = &g_array_index(candidates, candidate, i);
         if (has_room(s->atlas, own, c->chart) && is_fresh(s, own, c->chart, routes[c->chart].length)) {
-            try_link(s, own, c, 0);
+            try_link(s, own, c, FORETOLD_MARGIN);
             tries++;
         }
     }
@@ -161,7 +164,7 @@ static void recognise_among(search *s, int own, GArray *candidates, const rm_rou
         rm_vec3 centre = l.charts[c->chart].centre;
         rm_pair foretold = {rm_similarity_apply(&route->own_from_other, centre), centre};
         if (c->merit > 0 && rm_pair_miss(&foretold, &c->own_from_other) < most_drift(route->length) &&
-            try_link(s, own, c, FEWEST_JOINING_BLOCKS))
+            try_link(s, own, c, BLIND_MARGIN))
             break;
     }
     zip(s);

@@ -28,6 +28,7 @@ typedef struct {
     int *source;
     rm_nearby *matches;
     /* What the present step proposes for each later blob. */
+    double ratio;
     int *proposal;
     double *distance;
 } matching;
@@ -77,8 +78,22 @@ RM_KERNEL static void compare_with_all(void *context, int batch)
         for (int i = 0; i < count; i++)
             compete(&contests[i], &m->later[first + i], m->earlier, j);
     for (int i = 0; i < count; i++)
-        if (m->partner[first + i] < 0)
-            propose(m, first + i, contests[i], SEED_RATIO);
+        propose(m, first + i, contests[i], m->ratio);
+}
+
+void rm_blobs_nearest(const GArray *later, const GArray *earlier, double ratio, int *nearest, rm_pool *pool)
+{
+    g_autofree double *distance = g_new0(double, later->len);
+    matching m = {.later = (const rm_blob *)later->data,
+                  .earlier = (const rm_blob *)earlier->data,
+                  .later_count = (int)later->len,
+                  .earlier_count = (int)earlier->len,
+                  .ratio = ratio,
+                  .proposal = nearest,
+                  .distance = distance};
+    for (int i = 0; i < m.later_count; i++)
+        nearest[i] = -1;
+    rm_parallel_for(pool, (m.later_count + BATCH - 1) / BATCH, compare_with_all, &m);
 }
 
 static rm_vec2 place_of(const rm_blob *blob)
@@ -91,7 +106,7 @@ static double length_of(double x, double y)
     return sqrt(x * x + y * y);
 }
 
-static bool similar_shape(const rm_blob *from, const rm_blob *to, double scale, double angle)
+bool rm_blobs_agree(const rm_blob *from, const rm_blob *to, double scale, double angle)
 {
     double growth = to->size / (from->size * scale);
     return growth > 0.65 && growth < 1 / 0.65 && cos(to->angle - from->angle - angle) > 0.8;
@@ -113,7 +128,7 @@ static void call_witnesses(void *context, int blob)
         double miss =
             length_of(to->x + c * dx - s * dy - m->to[found[k]].x, to->y + s * dx + c * dy - m->to[found[k]].y);
         agreed += other != blob && miss < 2 + 0.4 * scale * length_of(dx, dy) &&
-                  similar_shape(&m->later[other], &m->earlier[m->partner[other]], scale, angle);
+                  rm_blobs_agree(&m->later[other], &m->earlier[m->partner[other]], scale, angle);
     }
     if (agreed >= FEWEST_WITNESSES)
         m->proposal[blob] = m->partner[blob];
@@ -178,7 +193,7 @@ static void follow_neighbours(void *context, int blob)
         compete(&c, &m->later[blob], m->earlier, found[k]);
     const rm_blob *to = &m->earlier[c.index];
     if (length_of(to->x - expected.to.x, to->y - expected.to.y) < expected.slack &&
-        similar_shape(&m->later[blob], to, expected.scale, expected.angle))
+        rm_blobs_agree(&m->later[blob], to, expected.scale, expected.angle))
         propose(m, blob, c, GUIDED_RATIO);
 }
 
@@ -226,7 +241,7 @@ void rm_blobs_match(const GArray *later, const GArray *earlier, int *partner, rm
         return;
     g_autofree rm_vec2 *from = g_new(rm_vec2, later->len), *to = g_new(rm_vec2, later->len);
     g_autofree rm_vec2 *places = g_new(rm_vec2, earlier->len);
-    g_autofree int *source = g_new(int, later->len), *proposal = g_memdup2(partner, later->len * sizeof *partner);
+    g_autofree int *source = g_new(int, later->len), *proposal = g_new(int, later->len);
     g_autofree double *distance = g_new0(double, later->len);
     for (guint j = 0; j < earlier->len; j++)
         places[j] = place_of(&g_array_index(earlier, rm_blob, j));
@@ -244,8 +259,9 @@ void rm_blobs_match(const GArray *later, const GArray *earlier, int *partner, rm
                   .distance = distance};
     bool unseeded = count_matches(&m) < ENOUGH_SEEDS;
     if (unseeded) {
-        rm_parallel_for(pool, (m.later_count + BATCH - 1) / BATCH, compare_with_all, &m);
-        accept_proposals(&m);
+        rm_blobs_nearest(later, earlier, SEED_RATIO, proposal, pool);
+        for (int i = 0; i < m.later_count; i++)
+            partner[i] = partner[i] < 0 ? proposal[i] : partner[i];
         revise(&m, call_witnesses, pool);
     }
     for (int round = 0; round < (unseeded ? GROWTH_ROUNDS : 1) && count_matches(&m) >= FEWEST_MATCHES; round++)
