@@ -110,7 +110,7 @@ static bool make_joins(void *context, json_t *facts, reefmap_error *error)
     g_auto(rm_joins) found = {0};
     g_autoptr(rm_map) joined = rm_map_copy(run->map);
     if (rm_joins_possible(run->map)) {
-        if (!rm_joins_find(run->map, run->depths, &found, &run->session.job, error))
+        if (!rm_joins_find(run->map, run->depths, run->pictures, &found, &run->session.job, error))
             return false;
         if (found.ties->len)
             rm_map_tie(joined, (const rm_tie *)found.ties->data, (int)found.ties->len, run->session.job.pool);
