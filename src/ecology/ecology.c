@@ -1,5 +1,7 @@
 #include "ecology/ecology.h"
 
+#include "ecology/boxed.h"
+#include "ecology/edits.h"
 #include "ecology/footprint.h"
 #include "ecology/measure.h"
 #include "ecology/outcrop.h"
@@ -30,11 +32,11 @@ typedef struct {
 static void measure_group(void *context, int group)
 {
     const measuring *m = context;
-    rm_list patches = rm_lists_at(m->members, group);
+    rm_list facets = rm_lists_at(m->members, group);
     candidate *c = &m->candidates[group];
     c->group = group;
-    c->real = rm_site_extent(m->site, patches).area >= LEAST_AREA * pow(m->site->surface->spacing, 2) &&
-              rm_colony_measure(m->site, patches, &c->colony);
+    c->real = rm_site_extent(m->site, facets).area >= LEAST_AREA * pow(m->site->surface->spacing, 2) &&
+              rm_colony_measure(m->site, facets, &c->colony);
 }
 
 /* The counted ones come first, in order along the transect. */
@@ -48,11 +50,11 @@ static int in_listing_order(const void *first, const void *second)
                : a->group - b->group;
 }
 
-static void number_points(const rm_site *site, rm_list patches, int id)
+static void number_points(const rm_site *site, rm_list facets, int id)
 {
-    for (int k = 0; k < patches.count; k++) {
-        rm_list points = rm_lists_at(&site->patches->points, patches.items[k]);
-        site->patches->mean->colony[patches.items[k]] = (uint32_t)id;
+    for (int k = 0; k < facets.count; k++) {
+        rm_list points = rm_lists_at(&site->facets->points, facets.items[k]);
+        site->facets->mean->colony[facets.items[k]] = (uint32_t)id;
         for (int i = 0; i < points.count; i++)
             site->surface->colony[points.items[i]] = (uint32_t)id;
     }
@@ -138,9 +140,19 @@ rm_ecology *rm_ecology_measure(rm_surface *surface, const rm_map *map, const rm_
     ecology->belt = options->belt;
     ecology->least_diameter = options->least_diameter > 0 ? options->least_diameter : LEAST_DIAMETER;
     memset(surface->colony, 0, surface->count * sizeof *surface->colony);
+    if (options->boxes)
+        memset(surface->class_id, options->boxes->outside_id, surface->count);
 
     g_autoptr(rm_site) site = rm_site_new(surface, classes);
-    group_by_labels(site);
+    g_autoptr(rm_sight) sight = rm_sight_new(site->facets->mean, map);
+    if (options->boxes)
+        rm_group_by_boxes(site, map, sight, options->boxes, (rm_vec2){options->filmed_width, options->filmed_height},
+                          job->pool);
+    else
+        group_by_labels(site);
+    if (options->edits && g_file_test(options->edits, G_FILE_TEST_EXISTS) &&
+        !rm_edits_apply(options->edits, site, map, sight, &ecology->edits, job, error))
+        return NULL;
     if (!rm_job_progress(job, STAGE, 0.4, error))
         return NULL;
 
@@ -148,6 +160,7 @@ rm_ecology *rm_ecology_measure(rm_surface *surface, const rm_map *map, const rm_
     g_autoptr(rm_footprint) footprint =
         rm_footprint_new(surface, &transect, options->section_length > 0 ? options->section_length : SECTION_LENGTH);
     list_colonies(site, &transect, footprint, job->pool, ecology);
+    rm_photos_choose(site, map, sight, job->pool, ecology->colonies, ecology->colony_count);
     measure_sections(footprint, classes, ecology);
     ecology->census = rm_census_take(ecology->colonies, ecology->colony_count, classes,
                                      ecology->cover.labelled_area + ecology->cover.excluded_area);

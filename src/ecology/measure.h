@@ -1,4 +1,4 @@
-/* From a group of patches to a colony's row. */
+/* From a group of facets to a colony's row. */
 #pragma once
 
 #include "ecology/colony.h"
@@ -6,4 +6,4 @@
 
 /* Fills all but id, anchor, along, cut and photo. The caller frees the outline. False if the group is no colony: it is
  * empty, of a class that forms none, or an outcrop that does not stand free. */
-bool rm_colony_measure(const rm_site *site, rm_list patches, rm_colony *colony);
+bool rm_colony_measure(const rm_site *site, rm_list facets, rm_colony *colony);

@@ -23,49 +23,49 @@ static void least_across(rm_plane *plane, int radius, float sign)
     *plane = turned;
 }
 
-static float *cell_of(const rm_patches *patches, const rm_plane *plane, int patch)
+static float *cell_of(const rm_facets *facets, const rm_plane *plane, int facet)
 {
-    rm_vec3 p = rm_patch_position(patches, patch);
-    double cell = TILES_A_CELL * patches->tile;
-    return &plane->values[(size_t)((p.y - patches->bottom) / cell) * plane->width +
-                          (size_t)((p.x - patches->left) / cell)];
+    rm_vec3 p = rm_facet_position(facets, facet);
+    double cell = TILES_A_CELL * facets->tile;
+    return &plane->values[(size_t)((p.y - facets->bottom) / cell) * plane->width +
+                          (size_t)((p.x - facets->left) / cell)];
 }
 
 /* The reef with all that is narrower than a head shaved off: a morphological opening, which keeps slopes. */
 static rm_plane shaved(const rm_site *site)
 {
-    const rm_patches *patches = site->patches;
-    rm_plane z = rm_plane_new(patches->columns / TILES_A_CELL + 2, patches->rows / TILES_A_CELL + 2);
+    const rm_facets *facets = site->facets;
+    rm_plane z = rm_plane_new(facets->columns / TILES_A_CELL + 2, facets->rows / TILES_A_CELL + 2);
     for (size_t i = 0; i < (size_t)z.width * z.height; i++)
         z.values[i] = NAN;
-    for (int patch = 0; patch < site->patch_count; patch++)
-        *cell_of(patches, &z, patch) = fmaxf(*cell_of(patches, &z, patch), patches->mean->position[patch].z);
-    int radius = (int)ceil(WIDEST_RADIUS * site->surface->spacing / (TILES_A_CELL * patches->tile));
+    for (int facet = 0; facet < site->facet_count; facet++)
+        *cell_of(facets, &z, facet) = fmaxf(*cell_of(facets, &z, facet), facets->mean->position[facet].z);
+    int radius = (int)ceil(WIDEST_RADIUS * site->surface->spacing / (TILES_A_CELL * facets->tile));
     for (int pass = 0; pass < 4; pass++)
         least_across(&z, radius, pass % 2 ? -1 : 1);
     return z;
 }
 
-static bool is_outcrop(const rm_site *site, int patch)
+static bool is_outcrop(const rm_site *site, int facet)
 {
-    return rm_site_class(site, patch)->growth == RM_GROWTH_OUTCROP;
+    return rm_site_class(site, facet)->growth == RM_GROWTH_OUTCROP;
 }
 
 /* A head runs on down its steep sides. */
 static void add_skirts(rm_site *site)
 {
-    g_autofree uint8_t *before = g_memdup2(site->ground, site->patch_count);
+    g_autofree uint8_t *before = g_memdup2(site->ground, site->facet_count);
     g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(int));
-    for (int patch = 0; patch < site->patch_count; patch++) {
-        if (!before[patch] || !is_outcrop(site, patch) || rm_patch_normal(site->patches, patch).z > STEEP)
+    for (int facet = 0; facet < site->facet_count; facet++) {
+        if (!before[facet] || !is_outcrop(site, facet) || rm_facet_normal(site->facets, facet).z > STEEP)
             continue;
-        rm_vec3 place = rm_patch_position(site->patches, patch);
-        double reach = 1.5 * site->patches->mean->spacing;
-        rm_list near = rm_patches_near(site->patches, place, reach, scratch);
+        rm_vec3 place = rm_facet_position(site->facets, facet);
+        double reach = 1.5 * site->facets->mean->spacing;
+        rm_list near = rm_facets_near(site->facets, place, reach, scratch);
         for (int k = 0; k < near.count; k++) {
-            rm_vec3 other = rm_patch_position(site->patches, near.items[k]);
+            rm_vec3 other = rm_facet_position(site->facets, near.items[k]);
             if (!before[near.items[k]] && other.z > place.z && rm_distance(other, place) < reach)
-                site->ground[patch] = false;
+                site->ground[facet] = false;
         }
     }
 }
@@ -73,15 +73,15 @@ static void add_skirts(rm_site *site)
 void rm_outcrops_raise(rm_site *site)
 {
     bool any = false;
-    for (int patch = 0; patch < site->patch_count && !any; patch++)
-        any = is_outcrop(site, patch);
+    for (int facet = 0; facet < site->facet_count && !any; facet++)
+        any = is_outcrop(site, facet);
     if (!any)
         return;
     g_auto(rm_plane) reef = shaved(site);
-    for (int patch = 0; patch < site->patch_count; patch++) {
-        double rise = site->patches->mean->position[patch].z - *cell_of(site->patches, &reef, patch);
-        if (is_outcrop(site, patch) && rise > LEAST_RISE * site->surface->spacing)
-            site->ground[patch] = false;
+    for (int facet = 0; facet < site->facet_count; facet++) {
+        double rise = site->facets->mean->position[facet].z - *cell_of(site->facets, &reef, facet);
+        if (is_outcrop(site, facet) && rise > LEAST_RISE * site->surface->spacing)
+            site->ground[facet] = false;
     }
     for (int round = 0; round < SKIRT_ROUNDS; round++)
         add_skirts(site);

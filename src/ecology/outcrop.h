@@ -3,5 +3,5 @@
 
 #include "ecology/site.h"
 
-/* Takes the patches of outcrop classes that belong to such heads out of the ground. */
+/* Takes the facets of outcrop classes that belong to such heads out of the ground. */
 void rm_outcrops_raise(rm_site *site);

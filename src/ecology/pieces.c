@@ -4,11 +4,11 @@
 
 enum { BEARINGS = 12, SLICES = 64, MOST_CUTS = 6 };
 
-static const double GAP = 1.5;      /* patch widths by which a piece may lie outside the outline */
+static const double GAP = 1.5;      /* facet widths by which a piece may lie outside the outline */
 static const double BUSH_GAP = 3;   /* the same for a branch's tip */
 static const double WAIST = 0.55;   /* width at the waist over that of the narrower side */
 static const double WAIST_HUE = 4;  /* what a difference in hue adds to that */
-static const double LEAST_SIDE = 3; /* patch widths along and across */
+static const double LEAST_SIDE = 3; /* facet widths along and across */
 
 typedef struct {
     rm_extent extent;
@@ -16,14 +16,14 @@ typedef struct {
     rm_vec2 *hull;
 } piece;
 
-static piece describe(const rm_site *site, rm_list patches)
+static piece describe(const rm_site *site, rm_list facets)
 {
-    piece p = {rm_site_extent(site, patches), rm_site_vote(site, patches), 0, g_new(rm_vec2, patches.count + 1)};
-    for (int k = 0; k < patches.count; k++) {
-        rm_vec3 place = rm_patch_position(site->patches, patches.items[k]);
+    piece p = {rm_site_extent(site, facets), rm_site_vote(site, facets), 0, g_new(rm_vec2, facets.count + 1)};
+    for (int k = 0; k < facets.count; k++) {
+        rm_vec3 place = rm_facet_position(site->facets, facets.items[k]);
         p.hull[k] = (rm_vec2){place.x, place.y};
     }
-    p.corners = rm_hull_2d(p.hull, patches.count);
+    p.corners = rm_hull_2d(p.hull, facets.count);
     return p;
 }
 
@@ -37,7 +37,7 @@ static double strays(const rm_site *site, const piece *part, const piece *whole)
     bool bush = site->classes->by_id[whole->class_id].growth == RM_GROWTH_BRANCHING;
     double outside =
         rm_hull_outside(whole->hull, whole->corners, (rm_vec2){part->extent.centre.x, part->extent.centre.y});
-    return (outside + part->extent.radius / 2) / ((bush ? BUSH_GAP : GAP) * site->patches->mean->spacing);
+    return (outside + part->extent.radius / 2) / ((bush ? BUSH_GAP : GAP) * site->facets->mean->spacing);
 }
 
 static bool gather_round(rm_site *site)
@@ -53,8 +53,8 @@ static bool gather_round(rm_site *site)
         into[g] = g;
         if (pieces[g].corners == 0)
             continue;
-        double least = 1, reach = pieces[g].extent.radius + 2 * BUSH_GAP * site->patches->mean->spacing;
-        rm_list near = rm_patches_near(site->patches, pieces[g].extent.centre, reach, scratch);
+        double least = 1, reach = pieces[g].extent.radius + 2 * BUSH_GAP * site->facets->mean->spacing;
+        rm_list near = rm_facets_near(site->facets, pieces[g].extent.centre, reach, scratch);
         for (int k = 0, last = g; k < near.count; k++) {
             int other = site->group[near.items[k]];
             if (other == RM_NO_GROUP || other == last || pieces[other].extent.area <= pieces[g].extent.area)
@@ -67,9 +67,9 @@ static bool gather_round(rm_site *site)
             }
         }
     }
-    for (int patch = 0; patch < site->patch_count; patch++)
-        while (site->group[patch] != RM_NO_GROUP && into[site->group[patch]] != site->group[patch])
-            site->group[patch] = into[site->group[patch]];
+    for (int facet = 0; facet < site->facet_count; facet++)
+        while (site->group[facet] != RM_NO_GROUP && into[site->group[facet]] != site->group[facet])
+            site->group[facet] = into[site->group[facet]];
     for (int g = 0; g < members.count; g++)
         g_free(pieces[g].hull);
     return any;
@@ -98,17 +98,17 @@ static slice joined(slice a, slice b)
 }
 
 /* Replaces `best` if a cut across `way` has a narrower waist. */
-static void try_bearing(const rm_site *site, rm_list patches, const rm_extent *extent, rm_vec3 way, cut *best)
+static void try_bearing(const rm_site *site, rm_list facets, const rm_extent *extent, rm_vec3 way, cut *best)
 {
-    double width = site->patches->mean->spacing, thickness = fmax(width, 2.01 * extent->radius / SLICES);
+    double width = site->facets->mean->spacing, thickness = fmax(width, 2.01 * extent->radius / SLICES);
     double start = rm_dot(way, extent->centre) - extent->radius;
     slice empty = {INFINITY, -INFINITY, 0, {0, 0}}, slices[SLICES], after[SLICES + 1];
     for (int i = 0; i < SLICES; i++)
         slices[i] = empty;
-    for (int k = 0; k < patches.count; k++) {
-        rm_vec3 p = rm_patch_position(site->patches, patches.items[k]);
-        rm_vec2 hue = rm_site_hue(site, patches.items[k]);
-        double aside = p.y * way.x - p.x * way.y, area = site->patches->area[patches.items[k]];
+    for (int k = 0; k < facets.count; k++) {
+        rm_vec3 p = rm_facet_position(site->facets, facets.items[k]);
+        rm_vec2 hue = rm_site_hue(site, facets.items[k]);
+        double aside = p.y * way.x - p.x * way.y, area = site->facets->area[facets.items[k]];
         slice *s = &slices[(int)CLAMP((rm_dot(way, p) - start) / thickness, 0, SLICES - 1)];
         *s = joined(*s, (slice){aside - width / 2, aside + width / 2, area, {hue.x * area, hue.y * area}});
     }
@@ -129,24 +129,24 @@ static void try_bearing(const rm_site *site, rm_list patches, const rm_extent *e
     }
 }
 
-static bool cut_if_narrower(rm_site *site, rm_list patches, double waist)
+static bool cut_if_narrower(rm_site *site, rm_list facets, double waist)
 {
-    rm_extent extent = rm_site_extent(site, patches);
+    rm_extent extent = rm_site_extent(site, facets);
     cut best = {.waist = waist};
     for (int i = 0; i < BEARINGS; i++)
-        try_bearing(site, patches, &extent, (rm_vec3){cos(M_PI * i / BEARINGS), sin(M_PI * i / BEARINGS), 0}, &best);
+        try_bearing(site, facets, &extent, (rm_vec3){cos(M_PI * i / BEARINGS), sin(M_PI * i / BEARINGS), 0}, &best);
     if (best.waist == waist)
         return false;
-    for (int k = 0; k < patches.count; k++)
-        if (rm_dot(best.way, rm_patch_position(site->patches, patches.items[k])) > best.offset)
-            site->group[patches.items[k]] = site->group_count;
+    for (int k = 0; k < facets.count; k++)
+        if (rm_dot(best.way, rm_facet_position(site->facets, facets.items[k])) > best.offset)
+            site->group[facets.items[k]] = site->group_count;
     site->group_count++;
     return true;
 }
 
-bool rm_pieces_cut_at_waist(rm_site *site, rm_list patches)
+bool rm_pieces_cut_at_waist(rm_site *site, rm_list facets)
 {
-    return cut_if_narrower(site, patches, INFINITY);
+    return cut_if_narrower(site, facets, INFINITY);
 }
 
 void rm_pieces_part_bushes(rm_site *site)
@@ -156,10 +156,10 @@ void rm_pieces_part_bushes(rm_site *site)
         g_auto(rm_lists) members = rm_site_members(site);
         any = false;
         for (int g = 0; g < members.count; g++) {
-            rm_list patches = rm_lists_at(&members, g);
-            rm_growth growth = site->classes->by_id[rm_site_vote(site, patches)].growth;
+            rm_list facets = rm_lists_at(&members, g);
+            rm_growth growth = site->classes->by_id[rm_site_vote(site, facets)].growth;
             if (growth == RM_GROWTH_BRANCHING || growth == RM_GROWTH_TABLE)
-                any |= cut_if_narrower(site, patches, WAIST);
+                any |= cut_if_narrower(site, facets, WAIST);
         }
     }
 }

@@ -9,6 +9,6 @@ void rm_pieces_gather(rm_site *site);
 /* Parts the groups of branching and table classes that have a waist. */
 void rm_pieces_part_bushes(rm_site *site);
 
-/* Moves the patches on one side of their narrowest waist, seen from above, to a new group. False if they are too few.
+/* Moves the facets on one side of their narrowest waist, seen from above, to a new group. False if they are too few.
  */
-bool rm_pieces_cut_at_waist(rm_site *site, rm_list patches);
+bool rm_pieces_cut_at_waist(rm_site *site, rm_list facets);

@@ -1,11 +1,11 @@
-/* Each patch starts as a region. Neighbours merge, the most alike first, and are judged by their whole common border,
+/* Each facet starts as a region. Neighbours merge, the most alike first, and are judged by their whole common border,
  * so that one smooth spot in a crease does not join two colonies. */
 #include "ecology/regions.h"
 
-static const double TOUCH = 1.6; /* patch widths between the centres of neighbours */
+static const double TOUCH = 1.6; /* facet widths between the centres of neighbours */
 
 /* Each of these alone is enough to part two regions. */
-static const double CREASE = 0.45;    /* radians, between neighbouring patches */
+static const double CREASE = 0.45;    /* radians, between neighbouring facets */
 static const double HUE = 0.16;       /* between the regions' means */
 static const double OTHER_KIND = 0.5; /* what a different class adds, of the 1 that parts them */
 static const double LEAST_AREA = 70;  /* square spacings: smaller regions join their most alike neighbour */
@@ -32,21 +32,21 @@ static int root(region *regions, int i)
 
 static GArray *find_borders(const rm_site *site)
 {
-    const rm_patches *patches = site->patches;
+    const rm_facets *facets = site->facets;
     GArray *borders = g_array_new(false, false, sizeof(border));
     g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(int));
-    double reach = TOUCH * patches->mean->spacing;
-    for (int a = 0; a < site->patch_count; a++) {
-        rm_vec3 place = rm_patch_position(patches, a);
-        rm_list near = site->ground[a] ? (rm_list){0} : rm_patches_near(patches, place, reach, scratch);
+    double reach = TOUCH * facets->mean->spacing;
+    for (int a = 0; a < site->facet_count; a++) {
+        rm_vec3 place = rm_facet_position(facets, a);
+        rm_list near = site->ground[a] ? (rm_list){0} : rm_facets_near(facets, place, reach, scratch);
         for (int k = 0; k < near.count; k++) {
             int b = near.items[k];
-            rm_vec3 way = rm_sub(rm_patch_position(patches, b), place);
+            rm_vec3 way = rm_sub(rm_facet_position(facets, b), place);
             if (b <= a || site->ground[b] || rm_dot(way, way) > reach * reach)
                 continue;
             /* Normals lean together across a crease, and apart over a bulge. */
-            double crease = rm_dot(rm_sub(rm_patch_normal(patches, a), rm_patch_normal(patches, b)), rm_unit(way));
-            float length = fminf(patches->area[a], patches->area[b]);
+            double crease = rm_dot(rm_sub(rm_facet_normal(facets, a), rm_facet_normal(facets, b)), rm_unit(way));
+            float length = fminf(facets->area[a], facets->area[b]);
             border found = {a, b, length, length * (float)crease, 0};
             g_array_append_val(borders, found);
         }
@@ -86,10 +86,10 @@ static void tidy(const rm_site *site, region *regions, GArray *borders)
         old[i].b = MAX(a, b);
         owner[i] = a == b ? -1 : old[i].a;
     }
-    g_auto(rm_lists) by_region = rm_lists_by_key(owner, (int)borders->len, site->patch_count);
+    g_auto(rm_lists) by_region = rm_lists_by_key(owner, (int)borders->len, site->facet_count);
     border *fresh = (border *)(void *)borders->data;
     int count = 0;
-    for (int a = 0; a < site->patch_count; a++) {
+    for (int a = 0; a < site->facet_count; a++) {
         rm_list own = rm_lists_at(&by_region, a);
         for (int k = 0, first = count; k < own.count; k++) {
             const border *next = &old[own.items[k]];
@@ -118,7 +118,7 @@ static bool merge_round(const rm_site *site, region *regions, GArray *borders, d
             g_array_append_val(open, *b);
     }
     g_array_sort(open, cheapest_first);
-    g_autofree bool *grown = g_new0(bool, site->patch_count);
+    g_autofree bool *grown = g_new0(bool, site->facet_count);
     for (guint i = 0; i < open->len; i++) {
         const border *b = &g_array_index(open, border, i);
         int large = regions[b->a].area >= regions[b->b].area ? b->a : b->b, small = b->a + b->b - large;
@@ -140,11 +140,11 @@ static bool merge_round(const rm_site *site, region *regions, GArray *borders, d
 
 void rm_regions_grow(rm_site *site)
 {
-    g_autofree region *regions = g_new0(region, site->patch_count);
-    for (int patch = 0; patch < site->patch_count; patch++) {
-        double area = site->patches->area[patch];
-        rm_vec2 hue = site->ground[patch] ? (rm_vec2){0} : rm_site_hue(site, patch);
-        regions[patch] = (region){patch, site->patches->mean->class_id[patch], area, {hue.x * area, hue.y * area}};
+    g_autofree region *regions = g_new0(region, site->facet_count);
+    for (int facet = 0; facet < site->facet_count; facet++) {
+        double area = site->facets->area[facet];
+        rm_vec2 hue = site->ground[facet] ? (rm_vec2){0} : rm_site_hue(site, facet);
+        regions[facet] = (region){facet, site->facets->mean->class_id[facet], area, {hue.x * area, hue.y * area}};
     }
     g_autoptr(GArray) borders = find_borders(site);
     tidy(site, regions, borders);
@@ -154,9 +154,9 @@ void rm_regions_grow(rm_site *site)
             ;
     while (merge_round(site, regions, borders, 1, LEAST_AREA * pow(site->surface->spacing, 2)))
         ;
-    for (int patch = 0; patch < site->patch_count; patch++)
-        if (!site->ground[patch] && regions[patch].parent == patch)
-            site->group[patch] = site->group_count++;
-    for (int patch = 0; patch < site->patch_count; patch++)
-        site->group[patch] = site->group[root(regions, patch)];
+    for (int facet = 0; facet < site->facet_count; facet++)
+        if (!site->ground[facet] && regions[facet].parent == facet)
+            site->group[facet] = site->group_count++;
+    for (int facet = 0; facet < site->facet_count; facet++)
+        site->group[facet] = site->group[root(regions, facet)];
 }

@@ -3,5 +3,5 @@
 
 #include "ecology/site.h"
 
-/* Puts every patch that is not ground in a group of touching patches. */
+/* Puts every facet that is not ground in a group of touching facets. */
 void rm_regions_grow(rm_site *site);

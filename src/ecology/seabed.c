@@ -9,7 +9,7 @@ enum { BINS = 21, MOST_SAMPLES = 72, LEAST_SAMPLES = 4 };
 static const double RELIEF = 6, RELIEF_LENGTH = 22, NOISE = 0.8;
 static const double SLOPE_SPREAD = 0.4;
 static const double SPAN = 1.5;       /* of the grid to each side, in radii */
-static const double LEAST_UP = 0.5;   /* steeper patches are walls, or a colony's flank under another label */
+static const double LEAST_UP = 0.5;   /* steeper facets are walls, or a colony's flank under another label */
 static const double HIGH_SPREADS = 2; /* a sample this far above what the others foretell is on something */
 
 typedef struct {
@@ -25,18 +25,18 @@ static int by_distance(const void *first, const void *second)
 }
 
 /* The mean ground of each bin, nearest first. */
-static int gather(const rm_patches *patches, const uint8_t *ground, rm_vec3 centre, double radius, sample *samples)
+static int gather(const rm_facets *facets, const uint8_t *ground, rm_vec3 centre, double radius, sample *samples)
 {
-    double spacing = patches->surface->spacing, bin = fmax(radius / 2.7, patches->mean->spacing);
+    double spacing = facets->surface->spacing, bin = fmax(radius / 2.7, facets->mean->spacing);
     g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(int));
-    rm_list near = rm_patches_near(patches, centre, bin * (BINS - 1) / 2, scratch);
+    rm_list near = rm_facets_near(facets, centre, bin * (BINS - 1) / 2, scratch);
     for (int k = 0; k < near.count; k++) {
-        int patch = near.items[k];
-        if (!ground[patch] || patches->mean->normal[patch].z < LEAST_UP)
+        int facet = near.items[k];
+        if (!ground[facet] || facets->mean->normal[facet].z < LEAST_UP)
             continue;
-        rm_vec3 offset = rm_sub(rm_patch_position(patches, patch), centre);
+        rm_vec3 offset = rm_sub(rm_facet_position(facets, facet), centre);
         sample *s = &samples[(int)(offset.y / bin + BINS / 2.0) * BINS + (int)(offset.x / bin + BINS / 2.0)];
-        double weight = patches->area[patch] / (spacing * spacing);
+        double weight = facets->area[facet] / (spacing * spacing);
         s->at = rm_add(s->at, rm_scale(offset, weight / spacing));
         s->weight += weight;
     }
@@ -82,17 +82,17 @@ static bool krige(const sample *samples, int count, double level, double *weight
     return true;
 }
 
-bool rm_seabed_fit(const rm_patches *patches, const uint8_t *ground, rm_vec3 centre, double radius, rm_seabed *seabed)
+bool rm_seabed_fit(const rm_facets *facets, const uint8_t *ground, rm_vec3 centre, double radius, rm_seabed *seabed)
 {
     sample samples[BINS * BINS] = {0};
-    int count = gather(patches, ground, centre, radius, samples);
+    int count = gather(facets, ground, centre, radius, samples);
     float heights[MOST_SAMPLES];
     for (int i = 0; i < count; i++)
         heights[i] = (float)samples[i].at.z;
-    double weights[MOST_SAMPLES], level = rm_quantile(heights, count, 0.5), spacing = patches->surface->spacing;
+    double weights[MOST_SAMPLES], level = rm_quantile(heights, count, 0.5), spacing = facets->surface->spacing;
     bool found = count >= LEAST_SAMPLES && krige(samples, count, level, weights);
 
-    double half = SPAN * fmax(radius, patches->mean->spacing);
+    double half = SPAN * fmax(radius, facets->mean->spacing);
     *seabed = (rm_seabed){.left = centre.x - half, .bottom = centre.y - half, .step = 2 * half / (RM_SEABED_NODES - 1)};
     for (int row = 0; row < RM_SEABED_NODES; row++)
         for (int column = 0; column < RM_SEABED_NODES; column++) {

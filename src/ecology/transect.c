@@ -5,7 +5,7 @@
 static const double STEP = 80;         /* between corners, in spacings */
 static const double SWAY_STEPS = 2.5;  /* a diver's wandering is smoothed over this many steps to each side */
 static const double LEAST_TAPED = 0.6; /* share of the corners */
-enum { MOST_CORNERS = 10000, LEAST_TAPE_PATCHES = 5 };
+enum { MOST_CORNERS = 10000, LEAST_TAPE_FACETES = 5 };
 
 /* The median y of the places nearest to each corner, or NaN. Returns how many corners have one. */
 static int middles(const GArray *places, const rm_transect *line, int least, double *middle)
@@ -68,9 +68,9 @@ static GArray *tape_places(const rm_site *site)
 {
     GArray *places = g_array_new(false, false, sizeof(rm_vec3));
     int tape = rm_classes_find(site->classes, "transect line");
-    for (int patch = 0; tape && patch < site->patch_count; patch++) {
-        rm_vec3 place = rm_patch_position(site->patches, patch);
-        if (site->patches->mean->class_id[patch] == tape)
+    for (int facet = 0; tape && facet < site->facet_count; facet++) {
+        rm_vec3 place = rm_facet_position(site->facets, facet);
+        if (site->facets->mean->class_id[facet] == tape)
             g_array_append_val(places, place);
     }
     return places;
@@ -92,7 +92,7 @@ rm_transect rm_transect_find(const rm_site *site, const rm_map *map, double belt
         line.corners[k].x = start + length * k / (line.count - 1);
 
     g_autofree double *middle = g_new(double, line.count);
-    bool taped = middles(tape, &line, LEAST_TAPE_PATCHES, middle) >= LEAST_TAPED * line.count;
+    bool taped = middles(tape, &line, LEAST_TAPE_FACETES, middle) >= LEAST_TAPED * line.count;
     if (!taped)
         middles(cameras, &line, 1, middle);
     for (int k = 0; k < line.count; k++)

@@ -1,0 +1,165 @@
+#include "support/garden.h"
+
+#include <glib/gstdio.h>
+
+#include "base/random.h"
+#include "support/check.h"
+
+static const double SPACING = 0.0125, ALTITUDE = 1.5, CAMERA_STEP = 0.1;
+
+static double seabed(const garden_plan *plan, double x, double y)
+{
+    double bumps =
+        sin(9 * x + 3 * sin(4 * y)) * sin(11 * y + 2 * sin(3.1 * x)) + 0.4 * sin(23 * x + 5 * sin(7.3 * y + x * x));
+    return plan->slope * x + plan->roughness * bumps + SPACING / 3;
+}
+
+static double body_distance(const garden_plan *plan, const garden_body *body, rm_vec3 p)
+{
+    rm_vec3 d = rm_sub(p, body->centre), r = body->radii;
+    d.z -= plan->slope * body->centre.x + SPACING / 3;
+    if (body->cylinder)
+        return fmax(hypot(d.x, d.y) - r.x, fabs(d.z) - r.z);
+    double length = rm_norm((rm_vec3){d.x / r.x, d.y / r.y, d.z / r.z});
+    return (length - 1) * length / rm_norm((rm_vec3){d.x / r.x / r.x, d.y / r.y / r.y, d.z / r.z / r.z + 1e-12});
+}
+
+/* Signed distance from a body, or from the seabed if that is NULL. */
+static double distance(const garden_plan *plan, const garden_body *body, rm_vec3 p)
+{
+    return body ? body_distance(plan, body, p) : p.z - seabed(plan, p.x, p.y);
+}
+
+static bool is_inside_another(const garden_plan *plan, const garden_body *own, rm_vec3 p)
+{
+    for (const garden_body *body = plan->bodies; body && body->class_id; body++)
+        if (body != own && fabs(p.x - body->centre.x) < body->radii.x && body_distance(plan, body, p) < 0)
+            return true;
+    return own && distance(plan, NULL, p) < 0;
+}
+
+typedef struct {
+    rm_vec3 position, normal;
+    int class_id;
+} spot;
+
+/* Adds the point of the cube round `p`, if the body passes through that. */
+static void add_cube(const garden_plan *plan, const garden_body *body, rm_vec3 p, GArray *spots)
+{
+    double d = distance(plan, body, p), step = 1e-6;
+    if (fabs(d) > 2 * SPACING)
+        return;
+    rm_vec3 slope = {distance(plan, body, (rm_vec3){p.x + step, p.y, p.z}) - d,
+                     distance(plan, body, (rm_vec3){p.x, p.y + step, p.z}) - d,
+                     distance(plan, body, (rm_vec3){p.x, p.y, p.z + step}) - d};
+    rm_vec3 n = rm_unit(slope);
+    d *= step / rm_norm(slope);
+    double reach = fabs(n.x) + fabs(n.y) + fabs(n.z);
+    spot s = {rm_sub(p, rm_scale((rm_vec3){copysign(1, n.x), copysign(1, n.y), copysign(1, n.z)}, d / reach)), n,
+              body ? body->class_id : SAND};
+    if (body && body->bleached_beyond != 0 && s.position.x > body->bleached_beyond)
+        s.class_id = MASSIVE_BLEACHED;
+    bool seen = n.z > -0.5 && (!plan->one_side || n.z - n.x > 0.3);
+    if (fabs(d) <= reach * SPACING / 2 && seen && fabs(p.y) < 1 && !is_inside_another(plan, body, s.position))
+        g_array_append_val(spots, s);
+}
+
+static void add_column(const garden_plan *plan, const garden_body *body, double x, double y, GArray *spots)
+{
+    double middle = body ? body->centre.z + plan->slope * body->centre.x : seabed(plan, x, y);
+    double half = (body ? body->radii.z : plan->roughness / 2) + 2 * SPACING;
+    if (body &&
+        (fabs(x - body->centre.x) > body->radii.x + SPACING || fabs(y - body->centre.y) > body->radii.y + SPACING))
+        return;
+    for (int k = (int)floor((middle - half) / SPACING); k * SPACING < middle + half; k++)
+        add_cube(plan, body, (rm_vec3){x, y, (k + 0.5) * SPACING}, spots);
+}
+
+static rm_surface *grow(const garden_plan *plan)
+{
+    g_autoptr(GArray) spots = g_array_new(false, false, sizeof(spot));
+    int across = (int)lround(1 / SPACING);
+    for (int i = 0; i < lround(plan->length / SPACING); i++)
+        for (int j = -across; j < across; j++) {
+            add_column(plan, NULL, (i + 0.5) * SPACING, (j + 0.5) * SPACING, spots);
+            for (const garden_body *body = plan->bodies; body && body->class_id; body++)
+                add_column(plan, body, (i + 0.5) * SPACING, (j + 0.5) * SPACING, spots);
+        }
+    rm_surface *surface = rm_surface_new((int)spots->len);
+    surface->spacing = SPACING;
+    rm_random random = {plan->seed};
+    for (int i = 0; i < surface->count; i++) {
+        const spot *s = &g_array_index(spots, spot, i);
+        surface->position[i] =
+            rm_vec_point(rm_add(s->position, rm_scale(s->normal, plan->noise * rm_random_normal(&random))));
+        surface->normal[i] = rm_vec_point(s->normal);
+        surface->class_id[i] = (uint8_t)s->class_id;
+        surface->colour[i] = s->class_id == SAND || s->class_id == MASSIVE_BLEACHED ? (rm_colour){220, 215, 200}
+                                                                                    : (rm_colour){150, 120, 70};
+        surface->confidence[i] = 255;
+        surface->views[i] = 5;
+    }
+    return surface;
+}
+
+static rm_map *swim(const garden_plan *plan)
+{
+    rm_map *map = rm_map_new();
+    map->part_count = 1;
+    map->lens = rm_lens_plain(RM_LENS_RADIAL, 640, 480, 300);
+    rm_mat3 looking_down = {{{0, -1, 0}, {-1, 0, 0}, {0, 0, -1}}};
+    for (int i = 0; i <= lround(plan->length / CAMERA_STEP); i++) {
+        rm_vec3 place = {i * CAMERA_STEP, 0, ALTITUDE + plan->slope * i * CAMERA_STEP};
+        rm_map_frame frame = {
+            .index = i, .time = i / 4.0, .key = true, .cam_from_world = rm_pose_at(looking_down, place)};
+        g_array_append_val(map->frames, frame);
+    }
+    return map;
+}
+
+garden garden_new(const garden_plan *plan)
+{
+    reefmap_error error;
+    return (garden){grow(plan), swim(plan), rm_classes_open("coralscapes", &error)};
+}
+
+void garden_clear(garden *g)
+{
+    rm_surface_free(g->surface);
+    rm_map_free(g->map);
+    g_free(g->classes);
+}
+
+rm_ecology *garden_measure(garden *g, rm_ecology_options options)
+{
+    reefmap_error error = {0};
+    options.scaled = true;
+    const rm_classes *classes = options.boxes ? options.boxes->classes : g->classes;
+    rm_ecology *ecology = rm_ecology_measure(g->surface, g->map, classes, &options, &(rm_job){0}, &error);
+    assert_string_equal(error.message, "");
+    return ecology;
+}
+
+const rm_colony *garden_colony_at(const rm_ecology *ecology, double x, double y)
+{
+    assert_true(ecology->colony_count > 0);
+    const rm_colony *best = ecology->colonies;
+    for (const rm_colony *c = best; c < ecology->colonies + ecology->colony_count; c++)
+        if (hypot(c->centre.x - x, c->centre.y - y) < hypot(best->centre.x - x, best->centre.y - y))
+            best = c;
+    return best;
+}
+
+char *garden_file(const char *text)
+{
+    char *path = NULL;
+    assert_true(g_close(g_file_open_tmp("reefmap-XXXXXX.csv", &path, NULL), NULL));
+    assert_true(g_file_set_contents(path, text, -1, NULL));
+    return path;
+}
+
+void garden_forget(char *path)
+{
+    assert_int_equal(g_remove(path), 0);
+    g_free(path);
+}
