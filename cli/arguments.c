@@ -25,11 +25,13 @@ void rm_cli_options(rm_cli *cli, const rm_option *options)
 
 void rm_cli_footage_options(rm_cli *cli, reefmap_footage *footage)
 {
-    rm_cli_options(cli, (const rm_option[]){
-                            {"from", "TIME", "skip the footage before this time (seconds or M:SS)",
-                             .numbers = &footage->from, .times = true},
-                            {"to", "TIME", "skip the footage after this time", .numbers = &footage->to, .times = true},
-                            {0}});
+    rm_cli_options(cli,
+                   (const rm_option[]){
+                       {"from", "TIME", "skip the footage before this time (seconds or M:SS)",
+                        .numbers = &footage->from, .times = true},
+                       {"to", "TIME", "skip the footage after this time", .numbers = &footage->to, .times = true},
+                       {"no-telemetry", NULL, "leave out a GoPro's gravity and gyro", .flag = &footage->no_telemetry},
+                       {0}});
 }
 
 void rm_cli_scale_options(rm_cli *cli, reefmap_scale *scale)

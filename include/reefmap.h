@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     const char *const *paths; /* videos, chapters or folders of stills; ends with NULL */
     double from, to;          /* seconds from the first frame (for stills, indices); NaN for the start and the end */
+    bool no_telemetry;        /* leaves out a GoPro's gravity and gyro */
 } reefmap_footage;
 
 /* One camera cannot measure size. Give at most one of length, altitude and distance, and leave the rest NaN. */

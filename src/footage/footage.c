@@ -1,6 +1,7 @@
 #include "footage/footage.h"
 
 #include "footage/album.h"
+#include "footage/telemetry.h"
 #include "footage/video.h"
 #include "image/resize.h"
 
@@ -28,6 +29,7 @@ struct rm_footage {
     rm_album album;
     reel *reels;
     int reel_count;
+    rm_gpmf *telemetry; /* by clip */
     rm_cursor running, fetching;
     batch batches[2], *ready, *coming;
     rm_task *decoding; /* fills `coming` */
@@ -78,15 +80,45 @@ static bool open_stills(rm_footage *footage, reefmap_error *error)
     return true;
 }
 
+static bool check_lens_mode(const rm_video *video, const rm_job *job, reefmap_error *error)
+{
+    char mode = video->settings.lens_mode;
+    if (mode == 'S' || mode == 'H')
+        rm_job_note(
+            job,
+            "%s was filmed in %s, which stretches the sides of the picture in a way that no lens does. The map will be "
+            "bent and its sizes wrong: do not publish them. Film in Wide or Linear.",
+            video->path, mode == 'S' ? "SuperView" : "HyperView");
+    return !video->settings.spherical || rm_fail(error, REEFMAP_BAD_INPUT,
+                                                 "%s is 360-degree footage. Film in HERO mode, or export "
+                                                 "one fixed view from it without stabilisation.",
+                                                 video->path);
+}
+
+static void settle_telemetry(rm_footage *footage, bool wanted)
+{
+    for (const reel *r = footage->reels; r < footage->reels + footage->reel_count; r++) {
+        if (r > footage->reels && r[-1].clip == r->clip)
+            continue;
+        if (!wanted)
+            rm_gpmf_clear(&footage->telemetry[r->clip]);
+        const char *trouble = rm_telemetry_settle(&footage->telemetry[r->clip], &r->video.settings);
+        if (trouble)
+            rm_job_note(footage->job, "The telemetry of %s %s.", r->video.path, trouble);
+    }
+}
+
 static bool open_videos(rm_footage *footage, reefmap_error *error)
 {
     rm_footage_info *info = &footage->info;
     footage->reels = g_new0(reel, footage->listing.files->len);
+    footage->telemetry = g_new0(rm_gpmf, footage->listing.files->len);
     for (int i = 0; i < (int)footage->listing.files->len; i++) {
         const rm_listed *file = rm_listing_at(&footage->listing, i);
         reel *r = &footage->reels[footage->reel_count++];
         *r = (reel){.first_index = info->frame_count, .clip = file->clip, .start = info->duration};
-        if (!rm_video_scan(&r->video, file->path, footage->job, error))
+        if (!rm_video_scan(&r->video, file->path, &footage->telemetry[r->clip], r->start, footage->job, error) ||
+            !check_lens_mode(&r->video, footage->job, error))
             return false;
         const rm_video *first = &footage->reels[0].video;
         if (!rm_same_shape(r->video.width, r->video.height, first->width, first->height))
@@ -131,6 +163,7 @@ rm_footage *rm_footage_open(const rm_footage_options *options, const rm_job *job
     info->stills = footage->listing.stills;
     if (!(info->stills ? open_stills(footage, error) : open_videos(footage, error)) || !trim(footage, options, error))
         return NULL;
+    settle_telemetry(footage, !options->no_telemetry);
     choose_working_size(info);
     if (MIN(info->width, info->height) < RM_FOOTAGE_LEAST_SIDE) {
         rm_fail(error, REEFMAP_BAD_INPUT,
@@ -152,8 +185,11 @@ void rm_footage_close(rm_footage *footage)
         rm_frame_clear(&footage->batches[i / BATCH_FRAMES].frames[i % BATCH_FRAMES]);
     rm_cursor_clear(&footage->running);
     rm_cursor_clear(&footage->fetching);
-    for (int i = 0; i < footage->reel_count; i++)
+    for (int i = 0; i < footage->reel_count; i++) {
         rm_video_clear(&footage->reels[i].video);
+        rm_gpmf_clear(&footage->telemetry[i]);
+    }
+    g_free(footage->telemetry);
     g_free(footage->reels);
     rm_listing_clear(&footage->listing);
     g_free(footage);
@@ -185,6 +221,7 @@ static void decode_video(rm_footage *footage, int index, rm_frame *frame)
     if (cursor->video && cursor->number == number)
         rm_cursor_frame(cursor, footage->info.width, footage->info.height, frame);
     frame->clip = r->clip;
+    frame->attitude = rm_telemetry_at(&footage->telemetry[r->clip], time_of(footage, index), r->video.quarter_turns);
 }
 
 static void decode_batch(void *context, int unused)

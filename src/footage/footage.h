@@ -14,6 +14,7 @@ typedef struct rm_footage rm_footage;
 typedef struct {
     const char *const *paths; /* ends with NULL */
     double from, to;          /* in the frames' time; `to` is 0 for the end */
+    bool no_telemetry;
 } rm_footage_options;
 
 typedef struct {

@@ -5,7 +5,7 @@
 #include "footage/footage.h"
 #include "image/resize.h"
 
-enum { USUAL_FRAME_RATE = 30, PACKETS_A_REPORT = 256 };
+enum { USUAL_FRAME_RATE = 30, PACKETS_A_REPORT = 256, MAX_TELEMETRY_BYTES = 256 << 20, LEAST_PAYLOAD_BYTES = 1024 };
 
 static const int32_t *display_matrix(const AVStream *stream)
 {
@@ -43,14 +43,52 @@ static int64_t stamp_of(const rm_video *video, int number)
     return g_array_index(video->stamps, int64_t, number);
 }
 
-static bool read_packets(rm_video *video, rm_decoder *decoder, const rm_job *job, reefmap_error *error)
+/* NULL without one. */
+static AVStream *enable_telemetry_track(const rm_decoder *decoder)
+{
+    for (unsigned i = 0; i < decoder->container->nb_streams; i++) {
+        AVStream *stream = decoder->container->streams[i];
+        if (stream->codecpar->codec_tag == MKTAG('g', 'p', 'm', 'd')) {
+            stream->discard = AVDISCARD_DEFAULT;
+            return stream;
+        }
+    }
+    return NULL;
+}
+
+static void free_packet(void *packet)
+{
+    av_packet_free((AVPacket **)&packet);
+}
+
+/* The payloads' times become seconds from the first frame, which is known only when all frames are. */
+static void add_telemetry(const rm_video *video, const GPtrArray *payloads, rm_gpmf *gpmf, double start)
+{
+    for (guint i = 0; i < payloads->len && !video->counted && !video->mirrored; i++) {
+        const AVPacket *payload = payloads->pdata[i];
+        double tick = av_q2d(payload->time_base),
+               time = (double)payload->pts * tick - (double)stamp_of(video, 0) * video->tick;
+        rm_gpmf_add(gpmf, payload->data, (size_t)payload->size, start + time, (double)payload->duration * tick);
+    }
+}
+
+static bool read_packets(rm_video *video, rm_decoder *decoder, GPtrArray *payloads, const rm_job *job,
+                         reefmap_error *error)
 {
     AVPacket *packet = decoder->packet;
+    const AVStream *telemetry = enable_telemetry_track(decoder);
+    long telemetry_bytes = 0;
     double size = (double)avio_size(decoder->container->pb);
     for (int count = 1; av_read_frame(decoder->container, packet) >= 0; count++) {
         bool shown = packet->size && !(packet->flags & (AV_PKT_FLAG_DISCARD | AV_PKT_FLAG_CORRUPT));
         if (packet->stream_index == decoder->stream->index && shown)
             g_array_append_val(video->stamps, packet->pts);
+        if (telemetry && packet->stream_index == telemetry->index && packet->size &&
+            telemetry_bytes < MAX_TELEMETRY_BYTES) {
+            packet->time_base = telemetry->time_base;
+            telemetry_bytes += MAX(packet->size, LEAST_PAYLOAD_BYTES);
+            g_ptr_array_add(payloads, av_packet_clone(packet));
+        }
         av_packet_unref(packet);
         if (rm_video_frames(video) > RM_FOOTAGE_MAX_FRAMES)
             return rm_fail(error, REEFMAP_BAD_INPUT, "%s has more than %d frames. Cut the dive out of it first.",
@@ -77,7 +115,8 @@ static void settle_times(rm_video *video, const rm_decoder *decoder)
     video->duration = frames > 1 ? rm_video_time(video, frames - 1) * frames / (frames - 1) : period;
 }
 
-bool rm_video_scan(rm_video *video, const char *path, const rm_job *job, reefmap_error *error)
+bool rm_video_scan(rm_video *video, const char *path, rm_gpmf *gpmf, double start, const rm_job *job,
+                   reefmap_error *error)
 {
     *video = (rm_video){.path = g_strdup(path), .stamps = g_array_new(FALSE, FALSE, sizeof(int64_t))};
     g_auto(rm_decoder) decoder = {0};
@@ -87,11 +126,14 @@ bool rm_video_scan(rm_video *video, const char *path, const rm_job *job, reefmap
     int promised = avformat_index_get_entries_count(decoder.stream);
     bool beyond_end =
         promised && avformat_index_get_entry(decoder.stream, promised - 1)->pos >= avio_size(decoder.container->pb);
-    if (!read_packets(video, &decoder, job, error))
+    video->settings = rm_gpmf_read_settings(path);
+    g_autoptr(GPtrArray) payloads = g_ptr_array_new_with_free_func(free_packet);
+    if (!read_packets(video, &decoder, payloads, job, error))
         return false;
     if (!rm_video_frames(video) || video->width < 1 || video->height < 1)
         return rm_fail(error, REEFMAP_BAD_INPUT, "%s holds no frames. Copy it from the camera's card again.", path);
     settle_times(video, &decoder);
+    add_telemetry(video, payloads, gpmf, start);
     if (beyond_end)
         rm_job_note(job, "%s breaks off at %.1f s, and is mapped that far. Copy it from the camera's card again.", path,
                     video->duration);

@@ -3,6 +3,7 @@
 
 #include "base/job.h"
 #include "footage/decoder.h"
+#include "footage/gpmf.h"
 
 typedef struct {
     char *path;
@@ -13,10 +14,13 @@ typedef struct {
     bool counted;      /* the file has no sound time stamps, so they count the frames */
     double tick;       /* seconds a stamp */
     double duration;   /* seconds, the last frame's included */
+    rm_gpmf_settings settings;
 } rm_video;
 
-/* Reads through the file without decoding it. Clear the video even if this fails. */
-bool rm_video_scan(rm_video *video, const char *path, const rm_job *job, reefmap_error *error);
+/* Reads through the file without decoding it, and adds its telemetry to `gpmf` with its first frame at `start` seconds.
+ * Clear the video even if this fails. */
+bool rm_video_scan(rm_video *video, const char *path, rm_gpmf *gpmf, double start, const rm_job *job,
+                   reefmap_error *error);
 void rm_video_clear(rm_video *video);
 
 static inline int rm_video_frames(const rm_video *video)

@@ -142,12 +142,14 @@ bool rm_options_check(const reefmap_options *options, reefmap_error *error)
 
 rm_footage_options rm_footage_options_from(const reefmap_footage *footage)
 {
-    return (rm_footage_options){footage->paths, fmax(footage->from, 0), fmax(footage->to, 0)};
+    return (rm_footage_options){footage->paths, fmax(footage->from, 0), fmax(footage->to, 0), footage->no_telemetry};
 }
 
 json_t *rm_options_to_json(const reefmap_options *options)
 {
     json_t *json = json_object();
+    if (options->footage.no_telemetry)
+        json_object_set_new(json, "no-telemetry", json_true());
     for (const field *f = FIELDS; f < FIELDS + G_N_ELEMENTS(FIELDS); f++) {
         const double *numbers = place_of(options, f);
         const char *const *text = place_of(options, f);
@@ -164,6 +166,7 @@ json_t *rm_options_to_json(const reefmap_options *options)
 reefmap_options rm_options_from_json(const json_t *json)
 {
     reefmap_options options = reefmap_default_options();
+    options.footage.no_telemetry = json_is_true(json_object_get(json, "no-telemetry"));
     for (const field *f = FIELDS; f < FIELDS + G_N_ELEMENTS(FIELDS); f++) {
         const json_t *value = json_object_get(json, f->name);
         if (!f->count)

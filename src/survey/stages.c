@@ -72,8 +72,9 @@ static json_t *path_inputs(const rm_run *run, reefmap_error *error)
     json_t *files = json_array();
     for (int i = 0; i < (int)listing.files->len; i++)
         json_array_append_new(files, rm_file_fingerprint(rm_listing_at(&listing, i)->path));
-    return json_pack("[ooooo]", files, rm_json_number(options->footage.from), rm_json_number(options->footage.to),
-                     rm_json_text(options->tracker), options->camera ? rm_camera_to_json(&run->lens) : json_null());
+    return json_pack("[oboooo]", files, options->footage.no_telemetry, rm_json_number(options->footage.from),
+                     rm_json_number(options->footage.to), rm_json_text(options->tracker),
+                     options->camera ? rm_camera_to_json(&run->lens) : json_null());
 }
 
 bool rm_run_path(rm_run *run, reefmap_error *error)

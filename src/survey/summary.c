@@ -72,6 +72,25 @@ static json_t *describe_scale(const rm_scale_result *scale)
                      "volume_error_percent", figure(3 * 100 * scale->error));
 }
 
+/* How well the telemetry bears out the poses: the RMS angle between the two accounts of each second's turn. */
+static double gyro_disagreement(const rm_map *map, int part)
+{
+    double sum = 0, count = 0;
+    for (int i = 0, j = 0; i < rm_map_frame_count(map); i++) {
+        const rm_map_frame *a = rm_map_frame_at(map, i);
+        while (j + 1 < rm_map_frame_count(map) && rm_map_frame_at(map, j)->time < a->time + 1)
+            j++;
+        const rm_map_frame *b = rm_map_frame_at(map, j);
+        if (a->part != part || b->part != part || a->clip != b->clip || !a->attitude.has_turn || !b->attitude.has_turn)
+            continue;
+        rm_mat3 seen = rm_multiply(b->cam_from_world.rotation, rm_transpose(a->cam_from_world.rotation));
+        rm_mat3 felt = rm_multiply(b->attitude.cam_from_start, rm_transpose(a->attitude.cam_from_start));
+        sum += pow(rm_norm(rm_rotation_vector(rm_multiply(seen, rm_transpose(felt)))), 2);
+        count++;
+    }
+    return sqrt(sum / count) * 180 / M_PI;
+}
+
 static void add_frames(json_t *summary, const rm_run *run, int part)
 {
     int posed = 0, elsewhere = 0, keyframes = 0, with_down = 0, with_turn = 0;
@@ -93,7 +112,8 @@ static void add_frames(json_t *summary, const rm_run *run, int part)
                        : with_turn            ? "gyro"
                                               : "none";
     json_object_set_new(summary, "telemetry",
-                        json_pack("{ss,si,si}", "used", used, "gravity_frames", with_down, "gyro_frames", with_turn));
+                        json_pack("{ss,si,si,so}", "used", used, "gravity_frames", with_down, "gyro_frames", with_turn,
+                                  "gyro_disagreement_deg", figure(gyro_disagreement(run->map, part))));
 }
 
 /* Runs of frames that are not in this part, split where they pass from one other part to the next. */
