@@ -12,3 +12,13 @@ bool rm_fail(reefmap_error *error, reefmap_status status, const char *format, ..
     va_end(arguments);
     return false;
 }
+
+bool rm_all_well(const reefmap_error *errors, int count, reefmap_error *error)
+{
+    for (int i = 0; i < count; i++)
+        if (errors[i].status != REEFMAP_OK) {
+            *error = errors[i];
+            return false;
+        }
+    return true;
+}

@@ -1,6 +1,7 @@
 #include "export/export.h"
 
 #include "base/file.h"
+#include "export/colmap.h"
 #include "export/geojson.h"
 #include "export/geotiff.h"
 #include "export/ply.h"
@@ -94,25 +95,29 @@ static bool write_everyday_files(const rm_results *results, const char *folder, 
 {
     reefmap_error errors[G_N_ELEMENTS(writers)] = {0};
     g_autoptr(rm_top_view) view = rm_top_view_new(results->surface, 0);
-    g_auto(rm_mosaic) mosaic = {0};
+    rm_mosaic mosaic = {0};
     export e = {results, folder, view, mosaic, errors};
     if (!rm_job_progress(job, STAGE, 0, error))
         return false;
     rm_parallel_for(job->pool, G_N_ELEMENTS(writers), run_writer, &e);
-    for (size_t i = 0; i < G_N_ELEMENTS(writers); i++)
-        if (errors[i].status != REEFMAP_OK) {
-            *error = errors[i];
-            return false;
-        }
-    return rm_job_progress(job, STAGE, 1, error);
+    return rm_all_well(errors, G_N_ELEMENTS(writers), error);
+}
+
+static bool write_extras(const rm_results *results, unsigned extras, const char *folder, const rm_job *job,
+                         reefmap_error *error)
+{
+    g_autofree char *mesh = g_build_filename(folder, "mesh.ply", NULL),
+                    *colmap = g_build_filename(folder, "colmap", NULL);
+    return (!(extras & RM_EXPORT_MESH) || rm_export_mesh(results, mesh, error)) &&
+           (!(extras & RM_EXPORT_COLMAP) || rm_export_colmap(results, colmap, job, error));
 }
 
 bool rm_export_survey(const rm_results *results, unsigned extras, const char *folder, const rm_job *job,
                       reefmap_error *error)
 {
-    (void)extras;
     g_autofree char *tables = g_build_filename(folder, "tables", NULL),
                     *layers = g_build_filename(folder, "layers", NULL);
     return rm_make_folder(tables, error) && rm_make_folder(layers, error) &&
-           write_everyday_files(results, folder, job, error);
+           write_everyday_files(results, folder, job, error) && write_extras(results, extras, folder, job, error) &&
+           rm_job_progress(job, STAGE, 1, error);
 }

@@ -74,3 +74,9 @@ bool rm_export_cloud(const rm_results *results, const char *path, reefmap_error 
 {
     return write_ply(results, NULL, path, error);
 }
+
+bool rm_export_mesh(const rm_results *results, const char *path, reefmap_error *error)
+{
+    g_autoptr(GArray) triangles = rm_surface_mesh(results->surface);
+    return write_ply(results, triangles, path, error);
+}

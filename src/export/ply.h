@@ -4,3 +4,6 @@
 #include "export/results.h"
 
 bool rm_export_cloud(const rm_results *results, const char *path, reefmap_error *error);
+
+/* The same points, with triangles between them. */
+bool rm_export_mesh(const rm_results *results, const char *path, reefmap_error *error);

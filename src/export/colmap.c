@@ -1,0 +1,208 @@
+#include "export/colmap.h"
+
+#include "base/file.h"
+#include "export/numbers.h"
+#include "image/codec.h"
+#include "image/rectify.h"
+
+#define IMAGE_NAME "%06d.jpg"
+#define CORNER_SHIFT 0.5 /* COLMAP's top-left pixel has its centre at (0.5, 0.5) */
+
+enum { JPEG_QUALITY = 95, LEAST_TRACK = 2, IMAGES_AT_ONCE = 4 };
+
+/* A point of the map, as COLMAP lists it. */
+typedef struct {
+    int views; /* in the whole model */
+    GString *track;
+    double error_sum; /* pixels */
+    rm_colour colour;
+} model_point;
+
+typedef struct {
+    const rm_results *results;
+    rm_rectifier rectifier;
+    GArray *keyframes; /* int, in the map's frames */
+    model_point *points;
+} model;
+
+static void clear_model(model *m)
+{
+    for (guint i = 0; m->points && i < m->results->map->points->len; i++)
+        if (m->points[i].track)
+            g_string_free(m->points[i].track, TRUE);
+    g_free(m->points);
+    g_array_unref(m->keyframes);
+    rm_rectifier_clear(&m->rectifier);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(model, clear_model)
+
+static const rm_map_frame *keyframe(const model *m, guint i)
+{
+    return rm_map_frame_at(m->results->map, g_array_index(m->keyframes, int, i));
+}
+
+/* False unless the sighting is of a point with a place, and lies in the rectified picture. */
+static bool rectified_sighting(const model *m, const rm_sighting *sighting, rm_vec2 *pixel, rm_vec3 *in_world)
+{
+    const rm_map *map = m->results->map;
+    const rm_lens *plain = &m->rectifier.plain;
+    return sighting->point >= 0 && rm_map_point_position(map, sighting->point, in_world) &&
+           rm_lens_project(plain, rm_lens_ray(&map->lens, (rm_vec2){sighting->x, sighting->y}), pixel) &&
+           pixel->x >= 0 && pixel->x <= plain->width - 1 && pixel->y >= 0 && pixel->y <= plain->height - 1;
+}
+
+static model model_new(const rm_results *results)
+{
+    const rm_map *map = results->map;
+    const rm_footage_info *filmed = results->footage ? rm_footage_about(results->footage) : NULL;
+    rm_lens lens = filmed ? rm_lens_resized(&map->lens, filmed->full_width, filmed->full_height) : map->lens;
+    model m = {results, rm_rectifier_new(&lens), g_array_new(FALSE, FALSE, sizeof(int)),
+               g_new0(model_point, map->points->len)};
+    for (int i = 0; i < rm_map_frame_count(map); i++) {
+        const rm_map_frame *frame = rm_map_frame_at(map, i);
+        if (!frame->key || frame->part != results->surface->part)
+            continue;
+        g_array_append_val(m.keyframes, i);
+        for (int k = 0; k < frame->sighting_count; k++) {
+            const rm_sighting *sighting = rm_map_sighting(map, frame, k);
+            if (rectified_sighting(&m, sighting, &(rm_vec2){0}, &(rm_vec3){0}))
+                m.points[sighting->point].views++;
+        }
+    }
+    return m;
+}
+
+/* The two lines of images.txt, and this image's part in the tracks of its points. */
+static void list_image(model *m, guint image, const rm_image *rgb, FILE *stream)
+{
+    const rm_map_frame *frame = keyframe(m, image);
+    rm_quaternion q = rm_rotation_quaternion(frame->cam_from_world.rotation);
+    rm_vec3 shift = frame->cam_from_world.shift;
+    fprintf(stream, "%u ", image + 1);
+    rm_write_numbers(stream, "%.9f", (double[]){q.w, q.x, q.y, q.z, shift.x, shift.y, shift.z}, 7);
+    fprintf(stream, " 1 " IMAGE_NAME "\n", frame->index);
+    for (int k = 0, listed = 0; k < frame->sighting_count; k++) {
+        const rm_sighting *sighting = rm_map_sighting(m->results->map, frame, k);
+        rm_vec2 seen, expected;
+        rm_vec3 in_world;
+        if (!rectified_sighting(m, sighting, &seen, &in_world) || m->points[sighting->point].views < LEAST_TRACK)
+            continue;
+        model_point *point = &m->points[sighting->point];
+        if (!point->track) {
+            const uint8_t *pixel = rgb->pixels + 3 * (lround(seen.y) * rgb->width + lround(seen.x));
+            point->colour = (rm_colour){pixel[0], pixel[1], pixel[2]};
+            point->track = g_string_new(NULL);
+        }
+        if (rm_lens_project(&m->rectifier.plain, rm_pose_apply(&frame->cam_from_world, in_world), &expected))
+            point->error_sum += hypot(expected.x - seen.x, expected.y - seen.y);
+        g_string_append_printf(point->track, " %u %d", image + 1, listed);
+        fputs(listed++ > 0 ? " " : "", stream);
+        rm_write_numbers(stream, "%.3f", (double[]){seen.x + CORNER_SHIFT, seen.y + CORNER_SHIFT}, 2);
+        fprintf(stream, " %d", sighting->point + 1);
+    }
+    fputc('\n', stream);
+}
+
+static bool fetch_picture(const model *m, int index, rm_image *rgb, reefmap_error *error)
+{
+    const rm_lens *plain = &m->rectifier.plain;
+    if (m->results->footage)
+        return rm_footage_fetch(m->results->footage, index, plain->width, plain->height, rgb, error);
+    g_auto(rm_frame) frame = {0};
+    if (!m->results->pictures || !rm_store_get(m->results->pictures, index, &frame))
+        return rm_fail(error, REEFMAP_FAILED, "The picture of frame %d is missing. Map the footage again.", index);
+    *rgb = rm_frame_rgb(&frame, plain->width, plain->height);
+    return true;
+}
+
+/* A few pictures, which are fetched in turn and then rectified and written side by side. */
+typedef struct {
+    const model *m;
+    const char *folder;
+    guint first;
+    rm_image pictures[IMAGES_AT_ONCE];
+    reefmap_error errors[IMAGES_AT_ONCE];
+} handful;
+
+static void clear_handful(handful *h)
+{
+    for (int i = 0; i < IMAGES_AT_ONCE; i++)
+        rm_image_clear(&h->pictures[i]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(handful, clear_handful)
+
+static void write_picture(void *context, int i)
+{
+    handful *h = context;
+    g_auto(rm_image) filmed = h->pictures[i];
+    h->pictures[i] = rm_rectify(&h->m->rectifier, &filmed);
+    g_autofree char *path = g_strdup_printf("%s/" IMAGE_NAME, h->folder, keyframe(h->m, h->first + i)->index);
+    rm_jpeg_write(path, &h->pictures[i], JPEG_QUALITY, &h->errors[i]);
+}
+
+static bool write_images(model *m, const char *folder, const char *list_path, const rm_job *job, reefmap_error *error)
+{
+    g_auto(rm_output) list = {0};
+    if (!rm_output_open(&list, list_path, error))
+        return false;
+    fputs("# IMAGE_ID QW QX QY QZ TX TY TZ CAMERA_ID NAME, then X Y POINT3D_ID of each sighting\n", list.stream);
+    for (guint first = 0; first < m->keyframes->len; first += IMAGES_AT_ONCE) {
+        g_auto(handful) h = {m, folder, .first = first};
+        int count = MIN(IMAGES_AT_ONCE, m->keyframes->len - first);
+        for (int i = 0; i < count; i++)
+            if (!fetch_picture(m, keyframe(m, first + i)->index, &h.pictures[i], error))
+                return false;
+        rm_parallel_for(job->pool, count, write_picture, &h);
+        if (!rm_all_well(h.errors, count, error) ||
+            !rm_job_progress(job, "COLMAP model", (double)first / m->keyframes->len, error))
+            return false;
+        for (int i = 0; i < count; i++)
+            list_image(m, first + i, &h.pictures[i], list.stream);
+    }
+    return rm_output_commit(&list, error);
+}
+
+static bool write_points(const model *m, const char *path, reefmap_error *error)
+{
+    g_auto(rm_output) out = {0};
+    if (!rm_output_open(&out, path, error))
+        return false;
+    fputs("# POINT3D_ID X Y Z R G B ERROR, then IMAGE_ID POINT2D_IDX of each sighting\n", out.stream);
+    for (int i = 0; i < (int)m->results->map->points->len; i++) {
+        const model_point *point = &m->points[i];
+        rm_vec3 at;
+        if (!point->track || !rm_map_point_position(m->results->map, i, &at))
+            continue;
+        fprintf(out.stream, "%d ", i + 1);
+        rm_write_numbers(out.stream, "%.6f", (double[]){at.x, at.y, at.z}, 3);
+        fprintf(out.stream, " %d %d %d ", point->colour.red, point->colour.green, point->colour.blue);
+        rm_write_numbers(out.stream, "%.3f", &(double){point->error_sum / point->views}, 1);
+        fprintf(out.stream, "%s\n", point->track->str);
+    }
+    return rm_output_commit(&out, error);
+}
+
+bool rm_export_colmap_camera(const rm_lens *plain, const char *path, reefmap_error *error)
+{
+    g_auto(rm_output) out = {0};
+    if (!rm_output_open(&out, path, error))
+        return false;
+    double values[] = {plain->focal, plain->focal * plain->aspect, plain->cx + CORNER_SHIFT, plain->cy + CORNER_SHIFT};
+    fprintf(out.stream, "1 PINHOLE %d %d ", plain->width, plain->height);
+    rm_write_numbers(out.stream, "%.4f", values, G_N_ELEMENTS(values));
+    fputc('\n', out.stream);
+    return rm_output_commit(&out, error);
+}
+
+bool rm_export_colmap(const rm_results *results, const char *folder, const rm_job *job, reefmap_error *error)
+{
+    g_autofree char *pictures = g_build_filename(folder, "images", NULL);
+    g_autofree char *sparse = g_build_filename(folder, "sparse", "0", NULL);
+    g_autofree char *cameras = g_build_filename(sparse, "cameras.txt", NULL);
+    g_autofree char *images = g_build_filename(sparse, "images.txt", NULL);
+    g_autofree char *points = g_build_filename(sparse, "points3D.txt", NULL);
+    g_auto(model) m = model_new(results);
+    return rm_make_folder(pictures, error) && rm_make_folder(sparse, error) &&
+           write_images(&m, pictures, images, job, error) && write_points(&m, points, error) &&
+           rm_export_colmap_camera(&m.rectifier.plain, cameras, error);
+}
