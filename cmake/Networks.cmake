@@ -5,7 +5,7 @@ find_library(ONNXRUNTIME_LIBRARY onnxruntime REQUIRED)
 target_include_directories(reefmap_core SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE})
 target_link_libraries(reefmap_core PUBLIC ${ONNXRUNTIME_LIBRARY})
 
-reefmap_embed(reefmap_core builtin_model)
+reefmap_embed(reefmap_core builtin_model models/builtin.onnx)
 foreach(table builtin caribbean coralscapes)
   reefmap_embed(reefmap_core classes_${table} src/label/tables/${table}.csv)
 endforeach()
