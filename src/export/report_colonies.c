@@ -2,7 +2,7 @@
 #include "export/report_parts.h"
 #include "export/tables.h"
 
-enum { MOST_COLONIES = 10000, MOST_CORNERS = 64, DRAWING_PLACES = 3 };
+enum { MOST_COLONIES = 10000, MOST_CORNERS = 120, DRAWING_PLACES = 3 };
 
 static int larger_first(gconstpointer a, gconstpointer b)
 {

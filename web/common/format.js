@@ -22,6 +22,7 @@ const percent = (value, places = 0) => (value == null ? UNKNOWN : `${fixed(value
 const metres = (value) => (value != null && Math.abs(value) < 1 ? withUnit(fixed(100 * value, 1), "cm") : withUnit(fixed(value, 2), "m"));
 const counted = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
 const clock = (seconds) => `${Math.floor(Math.round(seconds) / 60)}:${String(Math.round(seconds) % 60).padStart(2, "0")}`;
+const duration = (seconds) => (seconds < 120 ? `${fixed(seconds)} seconds` : `${fixed(seconds / 60, 1)} minutes`);
 const baseName = (path) => path.replace(/[\\/]+$/, "").split(/[\\/]/).pop();
 
 /** The largest of 1, 2 or 5 times a power of ten that is at most `value`. */

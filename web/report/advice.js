@@ -27,7 +27,7 @@ function filmingAdvice(colonies, top) {
     pitch > 75 && "Tilt the camera forward to about 45°, so that it sees the colonies' sides, and which way is up.",
     !cameBack && pitch <= 75 && seen != null && seen < 80 &&
       `Swim back along the same line, in the same recording. The typical colony showed ${percent(seen)} of its surface, and the way back sees its far side.`,
-    !STILLS && SUMMARY.up?.source === "swim" && "Map the camera's own files. A GoPro's hold its gravity sensor, which editing and converting throw away.",
+    !STILLS && SUMMARY.up?.source === "swim" && "Map the camera's own files. A GoPro records gravity in them, which editing and converting throw away.",
   ].filter(Boolean);
   return advice.length ? advice : ["Nothing in this footage calls for a change. To compare surveys, swim the same line at the same height."];
 }

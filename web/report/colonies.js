@@ -61,17 +61,19 @@ function showColonyCard(card, reader, edits) {
     colonyPhoto(colony),
     html("p", {}, swatch(colonyColour(colony)), html("b", {}, colony.class), colony.edited && " (corrected)"),
     colonyFacts(colony),
+    DATA.scaled && muted("± is the error from the scale alone."),
     warnings.map((text) => text && html("p", { class: "warning" }, text)),
     edits.controls(colony));
 }
 
 function colonyColumns(colonies, edits) {
   const thumbnail = ({ id }) => DATA.photos[id] && html("img", { class: "thumbnail", src: DATA.photos[id].picture, alt: "" });
+  const named = (name, colony) => html("span", { class: "named" }, thumbnail(colony), swatch(colonyColour(colony)), name);
   const remarks = (colony) =>
-    [colony.cut_by_edge && "at the edge", colony.edited && "corrected", ...edits.of(colony).map((edit) => `to ${edit.action}`)];
+    [colony.cut_by_edge && "at\u00a0edge", colony.edited && "corrected", ...edits.of(colony).map((edit) => `to ${edit.action}`)];
   const columns = [
     numberColumn("Id", "id", 0),
-    { name: "Class", text: true, value: (colony) => colony.class, show: (name, colony) => [thumbnail(colony), swatch(colonyColour(colony)), name] },
+    { name: "Class", text: true, value: (colony) => colony.class, show: named },
     numberColumn("Along (m)", "along_m", 1),
     numberColumn("Diameter (cm)", "diameter_m", 1, 100),
     numberColumn("Height (cm)", "height_m", 1, 100),

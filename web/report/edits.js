@@ -46,7 +46,7 @@ class Edits {
       html("div", { class: "tools" }, html("h3", {}, `${counted(this.pending.length, "correction")} to apply`)),
       html("ul", {}, this.pending.map((edit) => html("li", {}, html("span", {}, edit.words), undo(edit)))),
       button("Save edits.csv", () => this.save(), { class: "primary", id: "save-edits" }),
-      muted(prose("Put the file in the survey's folder as `edits.csv`, and run the same `reefmap map` command again. The figures here change only then.")));
+      muted(prose("Put it in the survey's folder and run the same `reefmap map` again.")));
   }
 
   askMerge(colony) {

@@ -4,7 +4,7 @@ const GLIDE_MS = 350;
 
 class SceneView {
   constructor(card, reader, cloud, top, mosaic) {
-    Object.assign(this, { reader, cloud, top, colouring: "colour", showsPath: true, showsShape: true, shape: [] });
+    Object.assign(this, { reader, cloud, top, colouring: "colour", showsPath: true, showsShape: true, shape: null });
     this.camera = new OrbitCamera();
     this.reef = html("canvas");
     this.overlay = html("canvas", { role: "img", "aria-label": "The reef in 3D" });
@@ -68,7 +68,7 @@ class SceneView {
     reader.on("classes tool", this.redraw);
     reader.on("select", (from) => {
       const colony = reader.selected;
-      this.change({ shape: colony ? shapeLines(colony, cloud) : [] });
+      this.change({ shape: colony && fittedShape(colony, cloud) });
       if (colony && from !== this)
         this.glide({ target: [colony.x, colony.y, colony.z], range: 3.5 * colony.span + 50 * cloud.cell }, GLIDE_MS);
     });
@@ -156,7 +156,7 @@ class SceneView {
     context.setTransform(ratio, 0, 0, ratio, 0, 0);
     context.clearRect(0, 0, camera.width, camera.height);
     if (this.showsPath) this.drawPath(context, project);
-    if (this.showsShape) strokeLines(context, this.shape.map((line) => line.map(project)), `${INK.chosen}b0`, 0.9);
+    if (this.showsShape && this.shape) drawShape(context, project, this.shape);
     if (this.colouring === "height") drawHeightKey(context, camera.width, this.cloud);
     reader.tool?.draw?.(context, project);
   }

@@ -35,13 +35,22 @@ function hullLines(points) {
     corners.slice(0, i).filter((b) => corners.some((c) => isFace(a, b, c))).map((b) => [a, b]));
 }
 
-function shapeLines(colony, cloud) {
+function shapeLines(colony, points) {
   const rims = [[1, -1], [1, 1]];
-  if (colony.volume_method === "hull") {
-    const points = colonyPoints(cloud, colony.id);
-    return points.length ? hullLines(points) : [];
-  }
+  if (colony.volume_method === "hull") return points.length ? hullLines(points) : [];
   if (!colony.body) return [];
   if (colony.volume_method === "table" || colony.volume_method === "barrel") return revolvedLines(colony.body, rims, rims);
   return roundLines(colony.body, colony.volume_method === "dome" ? 0 : -Math.PI / 2);
+}
+
+/** { lines, foot }, where `foot` is the height at which the colony meets the seabed. */
+function fittedShape(colony, cloud) {
+  const points = colonyPoints(cloud, colony.id);
+  const foot = colony.volume_method === "ellipsoid" ? quantile(points.map(([, , z]) => z), 0.03) : null;
+  return { lines: shapeLines(colony, points), foot: foot ?? -Infinity };
+}
+
+/** What lies in the seabed is not part of the volume, and is left out. */
+function drawShape(context, project, { lines, foot }) {
+  strokeLines(context, lines.map((line) => line.map((point) => (point[2] < foot ? null : project(point)))), `${INK.chosen}c0`, 0.9);
 }

@@ -119,16 +119,16 @@ function verdictHeadline(checks, notes) {
   const briefs = (level) => checks.filter((check) => check.level === level).map((check) => check.brief);
   const faults = new Intl.ListFormat("en-GB").format([...briefs("bad"), ...briefs("care")]);
   const alsoRead = notes.length ? ` Read the ${notes.length === 1 ? "note" : "notes"} below before using the figures.` : "";
-  const text = faults ? `${faults[0].toUpperCase()}${faults.slice(1)}.${alsoRead}` : `The footage makes one map, with a scale and coral classes.${alsoRead}`;
+  const text = faults ? `${faults[0].toUpperCase()}${faults.slice(1)}.${alsoRead}` : `The survey has a scale and coral classes.${alsoRead}`;
   if (briefs("bad").length) return headline("bad", "Only part of the dive is here", text);
-  return faults || notes.length ? headline("care", "Mapped, with cautions", text) : headline("good", "Mapped, with nothing amiss", text);
+  return faults || notes.length ? headline("care", "Mapped, with cautions", text) : headline("good", "Mapped in one piece", text);
 }
 
 function keyFigures() {
   const noCoral = TABLES.cover.length ? "no coral classes" : "no labels";
   const density = TOTALS.coral_colonies_per_m2 == null ? "density needs a scale" : `${rounded(TOTALS.coral_colonies_per_m2)} per m²`;
   return html("div", { class: "figures" },
-    keyFigure("Footage mapped", String(MAPPED_PERCENT), "%", STILLS ? `of ${FRAME_COUNT} stills` : `of ${clock(DATA.stretches.at(-1).to - DATA.stretches[0].from)} min`),
+    keyFigure("Footage mapped", String(MAPPED_PERCENT), "%", STILLS ? `of ${FRAME_COUNT} stills` : `of ${duration(DATA.stretches.at(-1).to - DATA.stretches[0].from)}`),
     keyFigure("Area", rounded(TOTALS.mapped_area_m2), " m²", DATA.scaled ? `along ${withUnit(fixed(TOTALS.length_m, 1), "m")}` : "needs a scale"),
     keyFigure("Living coral", fixed(LIVE_CORAL_PERCENT, 1), "%", LIVE_CORAL_PERCENT == null ? noCoral : "cover, bleached included"),
     keyFigure("Coral colonies", fixed(TOTALS.coral_colonies), "", TOTALS.coral_colonies == null ? noCoral : density),
