@@ -59,7 +59,8 @@ static void find_ground(void *context, int group)
     const rm_quarry *q = &g_array_index(s->quarries, rm_quarry, group);
     rm_list facets = rm_lists_at(s->members, group);
     rm_seabed seabed;
-    if (facets.count == 0 || !rm_seabed_fit(site->facets, site->ground, q->centre, q->radius, &seabed))
+    if (facets.count == 0 ||
+        !rm_seabed_fit(&(rm_seabed_query){site->facets, site->ground, q->centre, q->radius, NULL, 0}, &seabed))
         return;
     int standing = 0;
     for (int k = 0; k < facets.count; k++) {

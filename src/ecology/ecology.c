@@ -122,8 +122,8 @@ static void group_by_labels(rm_site *site)
 {
     rm_outcrops_raise(site);
     rm_regions_grow(site);
-    rm_pieces_gather(site);
     rm_pieces_part_bushes(site);
+    rm_pieces_gather(site);
 }
 
 rm_ecology *rm_ecology_measure(rm_surface *surface, const rm_map *map, const rm_classes *classes,

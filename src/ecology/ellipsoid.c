@@ -10,8 +10,7 @@ static const double LARGEST_RADIUS = 5, LARGEST_RATIO = 6;
 /* A colony's lumps make neighbouring points err alike, so all its points say no more than this many would. */
 static const double INDEPENDENT_POINTS = 20;
 /* Spreads of the assumptions, as shares of the radius. */
-static const double TILT_SPREAD = 0.05, OVAL_SPREAD = 0.08, TALLNESS_SPREAD = 0.25, SEAT_SPREAD = 0.25;
-static const double SEAT = 0.1; /* of the centre above the seabed, in upright radii */
+static const double TILT_SPREAD = 0.05, OVAL_SPREAD = 0.08;
 
 /* The surface |shape (p - centre)| = 1, with `shape` symmetric. */
 typedef struct {
@@ -116,8 +115,8 @@ static void add_habit(const quadric *q, rm_ellipsoid_habit habit, double *a, dou
         {{[6] = 1}, m[0].y, OVAL_SPREAD * level},
         {{[7] = 1}, m[0].z, TILT_SPREAD * mean},
         {{[8] = 1}, m[1].z, TILT_SPREAD * mean},
-        {{[3] = -0.5, [4] = -0.5, [5] = t}, t * m[2].z - level, TALLNESS_SPREAD * level},
-        {{[2] = 1}, q->centre.z - SEAT / m[2].z - habit.seabed, SEAT_SPREAD / m[2].z},
+        {{[3] = -0.5, [4] = -0.5, [5] = t}, t * m[2].z - level, habit.tallness_spread * level},
+        {{[2] = 1}, q->centre.z - habit.middle, habit.middle_spread},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(wishes); i++)
         if (isfinite(wishes[i].miss))
@@ -191,7 +190,8 @@ bool rm_ellipsoid_fit(const rm_vec3 *points, int count, rm_ellipsoid_habit habit
     g_autofree rm_vec3 *scaled = g_new(rm_vec3, count);
     for (int i = 0; i < count; i++)
         scaled[i] = rm_scale(rm_sub(points[i], middle), 1 / size);
-    habit.seabed = (habit.seabed - middle.z) / size;
+    habit.middle = (habit.middle - middle.z) / size;
+    habit.middle_spread /= size;
 
     quadric q;
     if (!(size > 0) || !algebraic_fit(scaled, count, &q))

@@ -5,8 +5,8 @@
 
 /* What to assume where the points leave the shape open. Points that fit exactly overrule all of it. */
 typedef struct {
-    double tallness; /* upright radius over level radius */
-    double seabed;   /* height of the seabed under the colony, near which the centre lies; or NaN */
+    double tallness, tallness_spread; /* upright radius over level radius; its spread as a share of it */
+    double middle, middle_spread;     /* height of the centre; NaN if not known */
 } rm_ellipsoid_habit;
 
 /* The algebraic nine-parameter fit, held to ellipsoids of a sane size, then refined on distances with a robust loss.

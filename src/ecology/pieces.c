@@ -1,43 +1,44 @@
 #include "ecology/pieces.h"
 
-#include "geometry/hull.h"
+#include "ecology/swell.h"
 
 enum { BEARINGS = 12, SLICES = 64, MOST_CUTS = 6 };
 
-static const double GAP = 1.5;      /* facet widths by which a piece may lie outside the outline */
-static const double BUSH_GAP = 3;   /* the same for a branch's tip */
-static const double WAIST = 0.55;   /* width at the waist over that of the narrower side */
-static const double WAIST_HUE = 4;  /* what a difference in hue adds to that */
-static const double LEAST_SIDE = 3; /* facet widths along and across */
+/* A piece belongs to a head if their axes are this near, or it is no head itself and lies this near: in radii. */
+static const double SAME_AXIS = 0.6, BESIDE = 1.4, LEAST_CLARITY = 0.35;
+static const double SEARCH = 6;   /* facet widths */
+static const double SPECK = 0.15; /* of a head's area: so small a piece of another class is a wrong label */
+/* Two bushes lie this many times their summed spreads apart, which the halves of one do not. */
+static const double BUSHES_APART = 1.25;
+static const double HUE_GAIN = 3; /* what a difference in hue adds to that */
+static const double LOPSIDED_COST = 0.12;
+static const double LEAST_SPREAD = 1.1; /* facet widths */
 
 typedef struct {
-    rm_extent extent;
-    int class_id, corners;
-    rm_vec2 *hull;
+    rm_swell swell;
+    rm_head head;
+    rm_vec3 middle;
+    int class_id;
 } piece;
 
 static piece describe(const rm_site *site, rm_list facets)
 {
-    piece p = {rm_site_extent(site, facets), rm_site_vote(site, facets), 0, g_new(rm_vec2, facets.count + 1)};
-    for (int k = 0; k < facets.count; k++) {
-        rm_vec3 place = rm_facet_position(site->facets, facets.items[k]);
-        p.hull[k] = (rm_vec2){place.x, place.y};
-    }
-    p.corners = rm_hull_2d(p.hull, facets.count);
-    return p;
+    if (facets.count == 0)
+        return (piece){0};
+    rm_swell swell = rm_swell_of(site, facets);
+    return (piece){swell, rm_swell_head(&swell), rm_scale(swell.position, 1 / swell.area), rm_site_vote(site, facets)};
 }
 
-/* How far outside `whole` a smaller piece lies, as a share of what is allowed. */
+/* Under 1 if a smaller piece is part of `whole`. */
 static double strays(const rm_site *site, const piece *part, const piece *whole)
 {
-    bool alike =
-        part->class_id == whole->class_id || rm_classes_one_colony(site->classes, part->class_id, whole->class_id);
-    if (!alike)
+    double radius = whole->head.radius, beside = rm_plan_distance(part->middle, whole->head.axis) / radius;
+    if (fabs(part->middle.z - whole->middle.z) > 3 * radius)
         return INFINITY;
-    bool bush = site->classes->by_id[whole->class_id].growth == RM_GROWTH_BRANCHING;
-    double outside =
-        rm_hull_outside(whole->hull, whole->corners, (rm_vec2){part->extent.centre.x, part->extent.centre.y});
-    return (outside + part->extent.radius / 2) / ((bush ? BUSH_GAP : GAP) * site->facets->mean->spacing);
+    if (!rm_site_alike(site, part->class_id, whole->class_id))
+        return part->swell.area < SPECK * whole->swell.area && part->head.clarity < LEAST_CLARITY ? beside : INFINITY;
+    double share = rm_plan_distance(part->head.axis, whole->head.axis) / radius / SAME_AXIS;
+    return part->head.clarity < LEAST_CLARITY ? fmin(share, beside / BESIDE) : share;
 }
 
 static bool gather_round(rm_site *site)
@@ -51,13 +52,13 @@ static bool gather_round(rm_site *site)
     bool any = false;
     for (int g = 0; g < members.count; g++) {
         into[g] = g;
-        if (pieces[g].corners == 0)
+        if (pieces[g].swell.area == 0)
             continue;
-        double least = 1, reach = pieces[g].extent.radius + 2 * BUSH_GAP * site->facets->mean->spacing;
-        rm_list near = rm_facets_near(site->facets, pieces[g].extent.centre, reach, scratch);
+        double least = 1, reach = 2 * rm_swell_spread(&pieces[g].swell) + SEARCH * site->facets->mean->spacing;
+        rm_list near = rm_facets_near(site->facets, pieces[g].middle, reach, scratch);
         for (int k = 0, last = g; k < near.count; k++) {
             int other = site->group[near.items[k]];
-            if (other == RM_NO_GROUP || other == last || pieces[other].extent.area <= pieces[g].extent.area)
+            if (other == RM_NO_GROUP || other == last || pieces[other].swell.area <= pieces[g].swell.area)
                 continue;
             double share = strays(site, &pieces[g], &pieces[last = other]);
             if (share < least) {
@@ -70,8 +71,7 @@ static bool gather_round(rm_site *site)
     for (int facet = 0; facet < site->facet_count; facet++)
         while (site->group[facet] != RM_NO_GROUP && into[site->group[facet]] != site->group[facet])
             site->group[facet] = into[site->group[facet]];
-    for (int g = 0; g < members.count; g++)
-        g_free(pieces[g].hull);
+
     return any;
 }
 
@@ -84,58 +84,46 @@ void rm_pieces_gather(rm_site *site)
 /* The upright plane on which way . p = offset. */
 typedef struct {
     rm_vec3 way;
-    double offset, waist;
+    double offset, apart;
 } cut;
 
-typedef struct {
-    double low, high, area;
-    rm_vec2 hue;
-} slice;
-
-static slice joined(slice a, slice b)
-{
-    return (slice){fmin(a.low, b.low), fmax(a.high, b.high), a.area + b.area, {a.hue.x + b.hue.x, a.hue.y + b.hue.y}};
-}
-
-/* Replaces `best` if a cut across `way` has a narrower waist. */
+/* Replaces `best` if a cut across `way` leaves two sides that are farther apart. */
 static void try_bearing(const rm_site *site, rm_list facets, const rm_extent *extent, rm_vec3 way, cut *best)
 {
-    double width = site->facets->mean->spacing, thickness = fmax(width, 2.01 * extent->radius / SLICES);
+    double width = site->facets->mean->spacing, thickness = fmax(width / 2, 2.01 * extent->radius / SLICES);
     double start = rm_dot(way, extent->centre) - extent->radius;
-    slice empty = {INFINITY, -INFINITY, 0, {0, 0}}, slices[SLICES], after[SLICES + 1];
-    for (int i = 0; i < SLICES; i++)
-        slices[i] = empty;
+    rm_swell slices[SLICES] = {0}, after[SLICES + 1] = {0}, before = {0};
     for (int k = 0; k < facets.count; k++) {
-        rm_vec3 p = rm_facet_position(site->facets, facets.items[k]);
-        rm_vec2 hue = rm_site_hue(site, facets.items[k]);
-        double aside = p.y * way.x - p.x * way.y, area = site->facets->area[facets.items[k]];
-        slice *s = &slices[(int)CLAMP((rm_dot(way, p) - start) / thickness, 0, SLICES - 1)];
-        *s = joined(*s, (slice){aside - width / 2, aside + width / 2, area, {hue.x * area, hue.y * area}});
+        double along = rm_dot(way, rm_facet_position(site->facets, facets.items[k])) - start;
+        rm_swell next = rm_swell_of_facet(site, facets.items[k]),
+                 *slice = &slices[(int)CLAMP(along / thickness, 0, SLICES - 1)];
+        *slice = rm_swell_join(slice, &next);
     }
-    after[SLICES] = empty;
     for (int i = SLICES - 1; i >= 0; i--)
-        after[i] = joined(after[i + 1], slices[i]);
-    slice before = slices[0];
-    for (int i = 1; i + 1 < SLICES; before = joined(before, slices[i++])) {
-        const slice *rest = &after[i + 1];
-        double narrower = fmin(before.high - before.low, rest->high - rest->low);
-        if (narrower < LEAST_SIDE * width || fmin(before.area, rest->area) < pow(LEAST_SIDE * width, 2))
+        after[i] = rm_swell_join(&after[i + 1], &slices[i]);
+    for (int i = 1; i < SLICES; i++) {
+        const rm_swell *rest = &after[i];
+        before = rm_swell_join(&before, &slices[i - 1]);
+        if (before.area == 0 || rest->area == 0)
             continue;
-        double hue = hypot(before.hue.x / before.area - rest->hue.x / rest->area,
-                           before.hue.y / before.area - rest->hue.y / rest->area);
-        double waist = fmax(slices[i].high - slices[i].low, 0) / narrower - WAIST_HUE * hue;
-        if (waist < best->waist)
-            *best = (cut){way, start + (i + 0.5) * thickness, waist};
+        double first = rm_swell_spread(&before), second = rm_swell_spread(rest);
+        double between =
+            rm_plan_distance(rm_scale(before.position, 1 / before.area), rm_scale(rest->position, 1 / rest->area));
+        /* The last term keeps one branch's tip from passing for a bush. */
+        double apart = between / (first + second) + HUE_GAIN * rm_swell_hue_apart(&before, rest) -
+                       LOPSIDED_COST * fabs(log(before.area / rest->area));
+        if (fmin(first, second) >= LEAST_SPREAD * width && apart > best->apart)
+            *best = (cut){way, start + i * thickness, apart};
     }
 }
 
-static bool cut_if_narrower(rm_site *site, rm_list facets, double waist)
+static bool cut_if_apart(rm_site *site, rm_list facets, double least)
 {
     rm_extent extent = rm_site_extent(site, facets);
-    cut best = {.waist = waist};
+    cut best = {.apart = least};
     for (int i = 0; i < BEARINGS; i++)
         try_bearing(site, facets, &extent, (rm_vec3){cos(M_PI * i / BEARINGS), sin(M_PI * i / BEARINGS), 0}, &best);
-    if (best.waist == waist)
+    if (best.apart == least)
         return false;
     for (int k = 0; k < facets.count; k++)
         if (rm_dot(best.way, rm_facet_position(site->facets, facets.items[k])) > best.offset)
@@ -146,7 +134,7 @@ static bool cut_if_narrower(rm_site *site, rm_list facets, double waist)
 
 bool rm_pieces_cut_at_waist(rm_site *site, rm_list facets)
 {
-    return cut_if_narrower(site, facets, INFINITY);
+    return cut_if_apart(site, facets, -INFINITY);
 }
 
 void rm_pieces_part_bushes(rm_site *site)
@@ -158,8 +146,8 @@ void rm_pieces_part_bushes(rm_site *site)
         for (int g = 0; g < members.count; g++) {
             rm_list facets = rm_lists_at(&members, g);
             rm_growth growth = site->classes->by_id[rm_site_vote(site, facets)].growth;
-            if (growth == RM_GROWTH_BRANCHING || growth == RM_GROWTH_TABLE)
-                any |= cut_if_narrower(site, facets, WAIST);
+            if (rm_growth_is_open(growth))
+                any |= cut_if_apart(site, facets, BUSHES_APART);
         }
     }
 }

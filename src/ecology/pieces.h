@@ -3,12 +3,12 @@
 
 #include "ecology/site.h"
 
-/* Gives each piece to the larger group of its kind whose outline it lies in. */
+/* Gives each piece to the larger group whose head it is part of. */
 void rm_pieces_gather(rm_site *site);
 
-/* Parts the groups of branching and table classes that have a waist. */
+/* Parts the groups of branching and table classes that hold several colonies. */
 void rm_pieces_part_bushes(rm_site *site);
 
-/* Moves the facets on one side of their narrowest waist, seen from above, to a new group. False if they are too few.
+/* Cuts the facets into the two sides that lie farthest apart, and makes one a new group. False if they are too few.
  */
 bool rm_pieces_cut_at_waist(rm_site *site, rm_list facets);

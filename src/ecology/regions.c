@@ -1,20 +1,17 @@
-/* Each facet starts as a region. Neighbours merge, the most alike first, and are judged by their whole common border,
- * so that one smooth spot in a crease does not join two colonies. */
+/* Each facet starts as a region. Neighbours merge, the most alike first, and are judged by their whole common border.
+ * Regions first grow over smooth, evenly coloured surface. Then they are large enough to be judged as heads. */
 #include "ecology/regions.h"
 
-static const double TOUCH = 1.6; /* facet widths between the centres of neighbours */
+#include "ecology/swell.h"
 
-/* Each of these alone is enough to part two regions. */
-static const double CREASE = 0.45;    /* radians, between neighbouring facets */
-static const double HUE = 0.16;       /* between the regions' means */
-static const double OTHER_KIND = 0.5; /* what a different class adds, of the 1 that parts them */
-static const double LEAST_AREA = 70;  /* square spacings: smaller regions join their most alike neighbour */
+/* Facet widths between neighbours; and, seen from above, between the parts of a bush or table. */
+static const double TOUCH = 1.6, OPEN_TOUCH = 2.2;
+static const double LEAST_AREA = 40; /* square spacings: smaller regions join their most alike neighbour */
 
 typedef struct {
     int parent;
     int class_id; /* of its largest part */
-    double area;
-    rm_vec2 hue; /* sum over the area */
+    rm_swell swell;
 } region;
 
 typedef struct {
@@ -23,6 +20,8 @@ typedef struct {
     float cost;
 } border;
 
+typedef double judge(const rm_site *site, const region *a, const region *b, const border *between);
+
 static int root(region *regions, int i)
 {
     while (regions[i].parent != i)
@@ -30,43 +29,69 @@ static int root(region *regions, int i)
     return i;
 }
 
-static GArray *find_borders(const rm_site *site)
+static void add_borders(const rm_site *site, int a, GArray *scratch, GArray *borders)
 {
     const rm_facets *facets = site->facets;
-    GArray *borders = g_array_new(false, false, sizeof(border));
-    g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(int));
-    double reach = TOUCH * facets->mean->spacing;
-    for (int a = 0; a < site->facet_count; a++) {
-        rm_vec3 place = rm_facet_position(facets, a);
-        rm_list near = site->ground[a] ? (rm_list){0} : rm_facets_near(facets, place, reach, scratch);
-        for (int k = 0; k < near.count; k++) {
-            int b = near.items[k];
-            rm_vec3 way = rm_sub(rm_facet_position(facets, b), place);
-            if (b <= a || site->ground[b] || rm_dot(way, way) > reach * reach)
-                continue;
-            /* Normals lean together across a crease, and apart over a bulge. */
-            double crease = rm_dot(rm_sub(rm_facet_normal(facets, a), rm_facet_normal(facets, b)), rm_unit(way));
-            float length = fminf(facets->area[a], facets->area[b]);
-            border found = {a, b, length, length * (float)crease, 0};
-            g_array_append_val(borders, found);
-        }
+    bool open = rm_growth_is_open(rm_site_class(site, a)->growth);
+    double width = facets->mean->spacing;
+    rm_vec3 place = rm_facet_position(facets, a);
+    rm_list near = rm_facets_near(facets, place, (open ? OPEN_TOUCH : TOUCH) * width, scratch);
+    for (int k = 0; k < near.count; k++) {
+        int b = near.items[k];
+        if (b <= a || site->ground[b])
+            continue;
+        rm_vec3 way = rm_sub(rm_facet_position(facets, b), place);
+        if (rm_norm(way) > TOUCH * width &&
+            !(open && rm_site_alike(site, facets->mean->class_id[a], facets->mean->class_id[b])))
+            continue;
+        /* Normals lean together across a crease, and apart over a bulge. */
+        double crease = rm_dot(rm_sub(rm_facet_normal(facets, a), rm_facet_normal(facets, b)), rm_unit(way));
+        float length = fminf(facets->area[a], facets->area[b]);
+        border found = {a, b, length, length * (float)crease, 0};
+        g_array_append_val(borders, found);
     }
-    return borders;
 }
 
-static double cost_of(const rm_site *site, const region *regions, const border *between)
+/* A bleached or dead part has another colour than the rest of its colony. */
+static double hue_apart(const rm_site *site, const region *a, const region *b)
 {
-    const region *a = &regions[between->a], *b = &regions[between->b];
-    const rm_class *first = &site->classes->by_id[a->class_id], *second = &site->classes->by_id[b->class_id];
-    bool alike = a->class_id == b->class_id || rm_classes_one_colony(site->classes, a->class_id, b->class_id);
-    double crease = between->crease / between->length / CREASE;
-    if (alike && first->growth == RM_GROWTH_BRANCHING)
-        return 0.5;
-    /* A bleached or dead part has another colour than the rest of its colony. */
-    double hue = alike && first->state != second->state
-                     ? 0
-                     : hypot(a->hue.x / a->area - b->hue.x / b->area, a->hue.y / a->area - b->hue.y / b->area) / HUE;
-    return crease + hue + (alike ? 0 : OTHER_KIND);
+    bool states_differ = site->classes->by_id[a->class_id].state != site->classes->by_id[b->class_id].state;
+    return states_differ && rm_site_alike(site, a->class_id, b->class_id) ? 0
+                                                                          : rm_swell_hue_apart(&a->swell, &b->swell);
+}
+
+/* Under 1 where the surface runs on smoothly in one class and colour. */
+static double roughness(const rm_site *site, const region *a, const region *b, const border *between)
+{
+    static const double crease = 0.22, hue = 0.1; /* radians; as rm_swell_hue_apart */
+    if (a->class_id != b->class_id)
+        return 2 + fmax(between->crease / between->length / crease, 0);
+    if (rm_growth_is_open(site->classes->by_id[a->class_id].growth))
+        return 0;
+    return between->crease / between->length / crease + hue_apart(site, a, b) / hue;
+}
+
+/* The weight of evidence, positive for two colonies and negative for one. Each clue is measured from the value that
+ * says nothing, in steps that count 1. */
+static double distinctness(const rm_site *site, const region *a, const region *b, const border *between)
+{
+    typedef struct {
+        double even, step;
+    } scale;
+    static const scale axes = {0.55, 0.2}, crease = {0.3, 0.6}, hue = {0.2, 0.3}, contact = {9, -9},
+                       clarity = {0.35, 0.2};
+    static const double other_kind = 1.2;
+    bool alike = rm_site_alike(site, a->class_id, b->class_id);
+    if (alike && rm_growth_is_open(site->classes->by_id[a->class_id].growth))
+        return -1;
+    rm_head first = rm_swell_head(&a->swell), second = rm_swell_head(&b->swell);
+    double apart = fmin(rm_plan_distance(first.axis, second.axis) / (first.radius + second.radius), 1);
+    double shared = between->length / (site->surface->spacing * sqrt(fmin(a->swell.area, b->swell.area)));
+    /* A region that is no head by itself is most often a colony's label spilt on the ground beside it. */
+    double scrap = fmin((a->swell.area < b->swell.area ? first : second).clarity - clarity.even, 0) / clarity.step;
+    return (apart - axes.even) / axes.step + (between->crease / between->length - crease.even) / crease.step +
+           (hue_apart(site, a, b) - hue.even) / hue.step + (shared - contact.even) / contact.step +
+           (alike ? scrap : other_kind);
 }
 
 static int cheapest_first(const void *first, const void *second)
@@ -76,7 +101,7 @@ static int cheapest_first(const void *first, const void *second)
 }
 
 /* Renames the borders after merges, drops those inside a region, and joins those between the same two. */
-static void tidy(const rm_site *site, region *regions, GArray *borders)
+static void tidy(const rm_site *site, region *regions, GArray *borders, judge *cost)
 {
     g_autofree border *old = g_memdup2(borders->data, borders->len * sizeof *old);
     g_autofree int *owner = g_new(int, borders->len + 1);
@@ -104,7 +129,7 @@ static void tidy(const rm_site *site, region *regions, GArray *borders)
     }
     g_array_set_size(borders, count);
     for (int i = 0; i < count; i++)
-        fresh[i].cost = (float)cost_of(site, regions, &fresh[i]);
+        fresh[i].cost = (float)cost(site, &regions[fresh[i].a], &regions[fresh[i].b], &fresh[i]);
 }
 
 /* Merges across the borders that cost less than `limit`, or that have a region smaller than `least_area`. A region
@@ -114,46 +139,49 @@ static bool merge_round(const rm_site *site, region *regions, GArray *borders, d
     g_autoptr(GArray) open = g_array_new(false, false, sizeof(border));
     for (guint i = 0; i < borders->len; i++) {
         const border *b = &g_array_index(borders, border, i);
-        if (b->cost < limit || fmin(regions[b->a].area, regions[b->b].area) < least_area)
+        if (b->cost < limit || fmin(regions[b->a].swell.area, regions[b->b].swell.area) < least_area)
             g_array_append_val(open, *b);
     }
     g_array_sort(open, cheapest_first);
     g_autofree bool *grown = g_new0(bool, site->facet_count);
     for (guint i = 0; i < open->len; i++) {
         const border *b = &g_array_index(open, border, i);
-        int large = regions[b->a].area >= regions[b->b].area ? b->a : b->b, small = b->a + b->b - large;
+        int large = regions[b->a].swell.area >= regions[b->b].swell.area ? b->a : b->b, small = b->a + b->b - large;
         bool waits = grown[small] || regions[large].parent != large ||
-                     (grown[large] && 4 * regions[small].area > regions[large].area);
+                     (grown[large] && 4 * regions[small].swell.area > regions[large].swell.area);
         grown[small] = true;
         if (waits)
             continue;
         grown[large] = true;
         regions[small].parent = large;
-        regions[large].area += regions[small].area;
-        regions[large].hue.x += regions[small].hue.x;
-        regions[large].hue.y += regions[small].hue.y;
+        regions[large].swell = rm_swell_join(&regions[large].swell, &regions[small].swell);
     }
-    if (open->len > 0)
-        tidy(site, regions, borders);
+
     return open->len > 0;
+}
+
+static void merge(const rm_site *site, region *regions, GArray *borders, judge *cost, double limit, double least_area)
+{
+    do
+        tidy(site, regions, borders, cost);
+    while (merge_round(site, regions, borders, limit, least_area));
 }
 
 void rm_regions_grow(rm_site *site)
 {
     g_autofree region *regions = g_new0(region, site->facet_count);
-    for (int facet = 0; facet < site->facet_count; facet++) {
-        double area = site->facets->area[facet];
-        rm_vec2 hue = site->ground[facet] ? (rm_vec2){0} : rm_site_hue(site, facet);
-        regions[facet] = (region){facet, site->facets->mean->class_id[facet], area, {hue.x * area, hue.y * area}};
-    }
-    g_autoptr(GArray) borders = find_borders(site);
-    tidy(site, regions, borders);
-    static const double limits[] = {0.3, 0.6, 1};
-    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
-        while (merge_round(site, regions, borders, limits[i], 0))
-            ;
-    while (merge_round(site, regions, borders, 1, LEAST_AREA * pow(site->surface->spacing, 2)))
-        ;
+    for (int facet = 0; facet < site->facet_count; facet++)
+        regions[facet] = (region){facet, site->facets->mean->class_id[facet],
+                                  site->ground[facet] ? (rm_swell){0} : rm_swell_of_facet(site, facet)};
+    g_autoptr(GArray) borders = g_array_new(false, false, sizeof(border)),
+                      scratch = g_array_new(false, false, sizeof(int));
+    for (int facet = 0; facet < site->facet_count; facet++)
+        if (!site->ground[facet])
+            add_borders(site, facet, scratch, borders);
+    merge(site, regions, borders, roughness, 0.5, 0);
+    merge(site, regions, borders, roughness, 1, LEAST_AREA * pow(site->surface->spacing, 2));
+    merge(site, regions, borders, distinctness, -1, 0);
+    merge(site, regions, borders, distinctness, 0, 0);
     for (int facet = 0; facet < site->facet_count; facet++)
         if (!site->ground[facet] && regions[facet].parent == facet)
             site->group[facet] = site->group_count++;

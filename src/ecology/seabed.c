@@ -1,20 +1,21 @@
 #include "ecology/seabed.h"
 
 #include "base/quantile.h"
+#include "ecology/ellipsoid.h"
 #include "geometry/linear.h"
 
-enum { BINS = 21, MOST_SAMPLES = 72, LEAST_SAMPLES = 4 };
+enum { BINS = 25, MOST_SAMPLES = 72, LEAST_SAMPLES = 4, PRIOR_SAMPLES = 2 };
 
-/* In spacings: the ground's relief, the distance over which it changes, and the error of a sample. */
-static const double RELIEF = 6, RELIEF_LENGTH = 22, NOISE = 0.8;
-static const double SLOPE_SPREAD = 0.4;
-static const double SPAN = 1.5;       /* of the grid to each side, in radii */
-static const double LEAST_UP = 0.5;   /* steeper facets are walls, or a colony's flank under another label */
-static const double HIGH_SPREADS = 2; /* a sample this far above what the others foretell is on something */
+/* In spacings: the relief that is assumed at first and at least, the distances over which mounds and crags change, the
+ * error of a sample, and how far a colony's flank and the fillet at its foot reach beyond its body. */
+static const double RELIEF = 5, LEAST_RELIEF = 0.5, MOUND = 16, CRAG = 5, NOISE = 0.5, FLANK = 1.5;
+static const double CRAG_SHARE = 0.1, SLOPE_SPREAD = 0.4;
+static const double SPAN = 1.5;      /* of the grid to each side, in radii */
+static const double LEAST_UP = 0.25; /* a normal's z */
 
 typedef struct {
     rm_vec3 at; /* from the centre, in spacings */
-    double weight;
+    double weight, noise;
 } sample;
 
 static int by_distance(const void *first, const void *second)
@@ -25,14 +26,17 @@ static int by_distance(const void *first, const void *second)
 }
 
 /* The mean ground of each bin, nearest first. */
-static int gather(const rm_facets *facets, const uint8_t *ground, rm_vec3 centre, double radius, sample *samples)
+static int gather(const rm_seabed_query *query, sample *samples)
 {
-    double spacing = facets->surface->spacing, bin = fmax(radius / 2.7, facets->mean->spacing);
+    const rm_facets *facets = query->facets;
+    rm_vec3 centre = query->centre;
+    double spacing = facets->surface->spacing, bin = fmax(query->radius / 3.5, facets->mean->spacing);
     g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(int));
     rm_list near = rm_facets_near(facets, centre, bin * (BINS - 1) / 2, scratch);
     for (int k = 0; k < near.count; k++) {
         int facet = near.items[k];
-        if (!ground[facet] || facets->mean->normal[facet].z < LEAST_UP)
+        if (!query->ground[facet] || facets->mean->normal[facet].z < LEAST_UP ||
+            (query->body && rm_ellipsoid_distance(query->body, rm_facet_position(facets, facet)) < FLANK * spacing))
             continue;
         rm_vec3 offset = rm_sub(rm_facet_position(facets, facet), centre);
         sample *s = &samples[(int)(offset.y / bin + BINS / 2.0) * BINS + (int)(offset.x / bin + BINS / 2.0)];
@@ -43,64 +47,86 @@ static int gather(const rm_facets *facets, const uint8_t *ground, rm_vec3 centre
     int count = 0;
     for (int i = 0; i < BINS * BINS; i++)
         if (samples[i].weight > 2)
-            samples[count++] = (sample){rm_scale(samples[i].at, 1 / samples[i].weight), samples[i].weight};
+            samples[count++] = (sample){rm_scale(samples[i].at, 1 / samples[i].weight), samples[i].weight, NOISE};
     qsort(samples, count, sizeof *samples, by_distance);
     return MIN(count, MOST_SAMPLES);
 }
 
-/* Matern 3/2, on top of an unknown plane. */
-static double covariance(rm_vec3 a, rm_vec3 b)
+/* Mounds (Matern 3/2) and crags (exponential) on an unknown plane. */
+static double covariance(rm_vec3 a, rm_vec3 b, double relief)
 {
-    double apart = sqrt(3) * rm_plan_distance(a, b) / RELIEF_LENGTH;
-    return RELIEF * RELIEF * (4 + (1 + apart) * expf((float)-apart)) +
-           SLOPE_SPREAD * SLOPE_SPREAD * (a.x * b.x + a.y * b.y);
+    float apart = (float)rm_plan_distance(a, b), mounds = apart * (float)(sqrt(3) / MOUND);
+    double rough = (1 - CRAG_SHARE) * (1 + mounds) * expf(-mounds) + CRAG_SHARE * expf(-apart / (float)CRAG);
+    return relief * relief * rough + 4 * RELIEF * RELIEF + SLOPE_SPREAD * SLOPE_SPREAD * (a.x * b.x + a.y * b.y);
 }
 
-/* The weights w such that the height at p is `level` plus the sum of w covariance(p, sample). */
-static bool krige(const sample *samples, int count, double level, double *weights)
+/* The height at p is `level` plus the sum of weight covariance(p, sample). */
+typedef struct {
+    sample samples[BINS * BINS];
+    int count;
+    double level, relief;
+    double weights[MOST_SAMPLES + 1], factor[(MOST_SAMPLES + 1) * (MOST_SAMPLES + 1)];
+} kriging;
+
+static bool solve(kriging *k)
 {
-    g_autofree double *prior = g_new(double, (size_t)count *count), *factor = g_new(double, (size_t)count *count);
-    double noise[MOST_SAMPLES];
-    for (int i = 0; i < count; i++) {
-        noise[i] = NOISE * NOISE;
+    for (int i = 0; i < k->count; i++) {
         for (int j = 0; j <= i; j++)
-            prior[i * count + j] = covariance(samples[i].at, samples[j].at);
+            k->factor[i * k->count + j] = covariance(k->samples[i].at, k->samples[j].at, k->relief);
+        k->factor[i * k->count + i] += k->samples[i].noise * k->samples[i].noise;
+        k->weights[i] = k->samples[i].at.z - k->level;
     }
-    for (int round = 0; round < 3; round++) {
-        memcpy(factor, prior, sizeof *prior * count * count);
-        for (int i = 0; i < count; i++) {
-            factor[i * count + i] += noise[i];
-            weights[i] = samples[i].at.z - level;
-        }
-        if (!rm_solve(factor, weights, count))
-            return false;
-        for (int i = 0; i < count; i++) {
-            double above = HIGH_SPREADS * fmax(0, weights[i] * noise[i]);
-            noise[i] = NOISE * NOISE + above * above;
-        }
-    }
-    return true;
+    return rm_solve(k->factor, k->weights, k->count);
 }
 
-bool rm_seabed_fit(const rm_facets *facets, const uint8_t *ground, rm_vec3 centre, double radius, rm_seabed *seabed)
+/* The relief is scaled to that of the ground around, so that a colony on flat sand cannot be thought to fill a pit. */
+static bool krige(const rm_seabed_query *query, kriging *k)
 {
-    sample samples[BINS * BINS] = {0};
-    int count = gather(facets, ground, centre, radius, samples);
+    k->count = gather(query, k->samples);
     float heights[MOST_SAMPLES];
-    for (int i = 0; i < count; i++)
-        heights[i] = (float)samples[i].at.z;
-    double weights[MOST_SAMPLES], level = rm_quantile(heights, count, 0.5), spacing = facets->surface->spacing;
-    bool found = count >= LEAST_SAMPLES && krige(samples, count, level, weights);
+    for (int i = 0; i < k->count; i++)
+        heights[i] = (float)k->samples[i].at.z;
+    k->level = rm_quantile(heights, k->count, 0.5);
+    k->relief = RELIEF;
+    if (k->count < LEAST_SAMPLES || !solve(k))
+        return false;
+    double surprise = PRIOR_SAMPLES;
+    for (int i = 0; i < k->count; i++)
+        surprise += k->weights[i] * (k->samples[i].at.z - k->level);
+    k->relief = fmax(RELIEF * sqrt(surprise / (k->count + PRIOR_SAMPLES)), LEAST_RELIEF);
+    if (query->foot_doubt > 0)
+        k->samples[k->count++] = (sample){.noise = query->foot_doubt / query->facets->surface->spacing};
+    return solve(k);
+}
 
-    double half = SPAN * fmax(radius, facets->mean->spacing);
-    *seabed = (rm_seabed){.left = centre.x - half, .bottom = centre.y - half, .step = 2 * half / (RM_SEABED_NODES - 1)};
+static double doubt_in_middle(const kriging *k)
+{
+    rm_vec3 middle = {0};
+    double with[MOST_SAMPLES + 1], solved[MOST_SAMPLES + 1], variance = covariance(middle, middle, k->relief);
+    for (int i = 0; i < k->count; i++)
+        with[i] = solved[i] = covariance(middle, k->samples[i].at, k->relief);
+    rm_cholesky_solve(k->factor, solved, k->count);
+    for (int i = 0; i < k->count; i++)
+        variance -= with[i] * solved[i];
+    return sqrt(fmax(variance, 0));
+}
+
+bool rm_seabed_fit(const rm_seabed_query *query, rm_seabed *seabed)
+{
+    g_autofree kriging *k = g_new0(kriging, 1);
+    bool found = krige(query, k);
+    double spacing = query->facets->surface->spacing, half = SPAN * fmax(query->radius, query->facets->mean->spacing);
+    *seabed = (rm_seabed){.left = query->centre.x - half,
+                          .bottom = query->centre.y - half,
+                          .step = 2 * half / (RM_SEABED_NODES - 1),
+                          .doubt = found ? doubt_in_middle(k) * spacing : query->radius};
     for (int row = 0; row < RM_SEABED_NODES; row++)
         for (int column = 0; column < RM_SEABED_NODES; column++) {
             rm_vec3 node = {(column * seabed->step - half) / spacing, (row * seabed->step - half) / spacing, 0};
-            double z = found ? level : 0;
-            for (int i = 0; found && i < count; i++)
-                z += weights[i] * covariance(node, samples[i].at);
-            seabed->z[row][column] = (float)(centre.z + z * spacing);
+            double z = found ? k->level : 0;
+            for (int i = 0; found && i < k->count; i++)
+                z += k->weights[i] * covariance(node, k->samples[i].at, k->relief);
+            seabed->z[row][column] = (float)(query->centre.z + z * spacing);
         }
     return found;
 }

@@ -77,10 +77,3 @@ rm_extent rm_site_extent(const rm_site *site, rm_list facets)
     }
     return extent;
 }
-
-rm_vec2 rm_site_hue(const rm_site *site, int facet)
-{
-    rm_colour c = site->facets->mean->colour[facet];
-    float dark = 4, green = (float)c.green + dark; /* keeps the hue of black from swinging */
-    return (rm_vec2){logf(((float)c.red + dark) / green), logf(((float)c.blue + dark) / green)};
-}

@@ -27,6 +27,18 @@ static inline const rm_class *rm_site_class(const rm_site *site, int facet)
     return &site->classes->by_id[site->facets->mean->class_id[facet]];
 }
 
+/* Whether two classes can be parts of one colony. */
+static inline bool rm_site_alike(const rm_site *site, int a, int b)
+{
+    return a == b || rm_classes_one_colony(site->classes, a, b);
+}
+
+/* Plates and bushes have water under and in them, so their surface is no closed head. */
+static inline bool rm_growth_is_open(rm_growth growth)
+{
+    return growth == RM_GROWTH_BRANCHING || growth == RM_GROWTH_TABLE;
+}
+
 /* Gives a facet and its points another class. */
 void rm_site_relabel(rm_site *site, int facet, int class_id);
 
@@ -44,6 +56,3 @@ typedef struct {
 } rm_extent;
 
 rm_extent rm_site_extent(const rm_site *site, rm_list facets);
-
-/* A facet's colour apart from its brightness: the logarithms of red and of blue over green. */
-rm_vec2 rm_site_hue(const rm_site *site, int facet);

@@ -1,0 +1,32 @@
+/* A colony's body and the seabed under it, which are found together: each tells something about the other. */
+#pragma once
+
+#include "ecology/seabed.h"
+#include "ecology/site.h"
+
+enum { RM_BODY_SAMPLES = 500 };
+
+typedef struct {
+    rm_vec3 *points; /* the colony's own, without the label that spilt on the ground */
+    int count;       /* at least 1 */
+    double area, spacing;
+    rm_vec3 sample[RM_BODY_SAMPLES]; /* an even choice of them */
+    int sample_count;
+    double step; /* between those */
+    rm_seabed seabed;
+    bool fitted; /* whether there is an ellipsoid */
+    bool round;  /* whether it fits well enough to stand in for the unseen side */
+    rm_ellipsoid ellipsoid;
+    double residual;
+} rm_body;
+
+/* There must be facets. */
+rm_body *rm_body_new(const rm_site *site, rm_list facets, rm_growth growth);
+void rm_body_free(rm_body *body);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_body, rm_body_free)
+
+/* The seabed's height at a place. */
+static inline double rm_body_floor(const rm_body *body, rm_vec3 place)
+{
+    return place.z - rm_seabed_clearance(&body->seabed, place);
+}
