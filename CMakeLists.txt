@@ -31,8 +31,8 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libexif
   libpng
   libswscale
-  qhull_r
   libturbojpeg
+  qhull_r
 )
 find_path(CHOLMOD_INCLUDE cholmod.h PATH_SUFFIXES suitesparse REQUIRED)
 find_library(CHOLMOD_LIBRARY cholmod REQUIRED)
@@ -44,11 +44,11 @@ add_library(reefmap_core STATIC ${SOURCES})
 target_include_directories(reefmap_core PUBLIC include src)
 target_include_directories(reefmap_core SYSTEM PRIVATE ${CHOLMOD_INCLUDE})
 target_compile_definitions(reefmap_core PUBLIC REEFMAP_VERSION="${PROJECT_VERSION}")
-target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${CHOLMOD_LIBRARY} ${CSV_LIBRARY} Threads::Threads m)
 
 include(cmake/Embed.cmake)
+include(cmake/Networks.cmake) # linked first, so that the newer libstdc++ beside ONNX Runtime is the one loaded
 include(cmake/Exports.cmake)
-include(cmake/Networks.cmake)
+target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${CHOLMOD_LIBRARY} ${CSV_LIBRARY} Threads::Threads m)
 
 add_library(reefmap SHARED $<TARGET_OBJECTS:reefmap_core>)
 target_include_directories(reefmap PUBLIC include)
@@ -61,7 +61,6 @@ file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS cli/*.c)
 add_executable(command ${COMMAND_SOURCES})
 target_link_libraries(command PRIVATE reefmap PkgConfig::COMMAND_LIBRARIES m)
 set_target_properties(command PROPERTIES OUTPUT_NAME reefmap)
-target_link_options(command PRIVATE LINKER:--allow-shlib-undefined)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+"""Films each scene once, runs `reefmap map` on it, and prints every figure beside its target. Exits 1 on a miss."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from arrays import Figures
+from dive import SCENES
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "reef-judge"
+AT_LEAST: Figures = dict(
+    posed_pct=99,
+    surface_precision_pct=95,
+    surface_recall_pct=85,
+    label_accuracy_pct=96,
+    colony_recall_pct=95,
+    colony_precision_pct=95,
+    colony_class_pct=97,
+    diameter_given_pct=98,
+    volume_given_pct=90,
+    times_real_time=3,
+)
+AT_MOST: Figures = dict(
+    path_error_pct=0.1,
+    scale_drift_pct=1.5,
+    scale_error_pct=1,
+    up_error_deg=5,
+    pass_gap_cm=2,
+    floaters_pct=0.1,
+    cover_error_points=1.5,
+    diameter_error_pct=5,
+    volume_error_pct=10,
+    volume_worst_pct=30,
+    peak_memory_mb=1500,
+)
+ONE_SIDE: Figures = dict(volume_error_pct=15, volume_worst_pct=40, volume_given_pct=80)
+HARD_SHAPES: Figures = dict(volume_error_pct=20, volume_worst_pct=50, volume_given_pct=70, diameter_error_pct=8)
+HARD_VIEW = HARD_SHAPES | dict(surface_precision_pct=90, surface_recall_pct=70)
+PER_SCENE: dict[str, Figures] = {
+    "calm": ONE_SIDE | Figures(path_error_pct=0.03, scale_drift_pct=0.25),
+    "shallow": HARD_VIEW,
+    "slope": HARD_VIEW | dict(pass_gap_cm=3),
+    "crowded": HARD_SHAPES | dict(colony_recall_pct=88, colony_precision_pct=92),
+    "murky": HARD_VIEW | dict(posed_pct=95),
+    "transect": dict(path_error_pct=0.15, scale_drift_pct=3),
+    "scooter": dict(path_error_pct=0.3, scale_drift_pct=5, scale_error_pct=2, pass_gap_cm=3),
+}
+GROUPS = dict(
+    path="posed_pct path_error_pct scale_drift_pct scale_error_pct up_error_deg pass_gap_cm",
+    surface="surface_precision_pct surface_recall_pct floaters_pct",
+    cover="label_accuracy_pct cover_error_points",
+    colonies="colony_recall_pct colony_precision_pct colony_class_pct diameter_given_pct diameter_error_pct "
+    "volume_given_pct volume_error_pct volume_worst_pct",
+    cost="times_real_time peak_memory_mb",
+)
+
+
+def filmed(name: str, seed: int, width: int, fps: int, telemetry: bool) -> Path:
+    scene = CACHE / f"{name}-{seed}-{width}-{fps}{'-telemetry' * telemetry}"
+    if not (scene / "scene.json").exists():
+        subprocess.run(
+            [
+                sys.executable,
+                Path(__file__).with_name("simulate.py"),
+                name,
+                scene,
+                f"--seed={seed}",
+                f"--width={width}",
+                f"--fps={fps}",
+                *["--telemetry"] * telemetry,
+            ],
+            check=True,
+        )
+    return scene
+
+
+def measure(program: str, scene: Path, labels: str, extra: list[str]) -> Figures:
+    about, survey = json.loads((scene / "scene.json").read_text()), scene.with_name(scene.name + "-survey")
+    shutil.rmtree(survey, ignore_errors=True)
+    given = dict(
+        masks=["--masks", f"{scene}/masks"], boxes=["--boxes", f"{scene}/boxes.csv"], none=["--model", "none"], model=[]
+    )[labels]
+    start = time.monotonic()
+    child = subprocess.Popen(
+        [program, "map", scene / "video.mp4", "-o", survey, "--length", str(about["length_m"]), *given, *extra],
+        stdout=subprocess.DEVNULL,
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    cost = dict(
+        times_real_time=about["frames"] / about["fps"] / (time.monotonic() - start),
+        peak_memory_mb=usage.ru_maxrss / 1024,
+    )
+    if status:
+        return {}
+    # Scored in a process of its own: a child inherits its parent's peak memory.
+    return (
+        json.loads(subprocess.check_output([sys.executable, Path(__file__).with_name("score.py"), scene, survey]))
+        | cost
+    )
+
+
+def main() -> bool:
+    parser = argparse.ArgumentParser(
+        description=__doc__, allow_abbrev=False, epilog="Other options go to `reefmap map`; write them as --name=value."
+    )
+    parser.add_argument("program", help="the reefmap executable")
+    parser.add_argument("scenes", nargs="+", choices=SCENES)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--width", type=int, default=960)
+    parser.add_argument("--fps", type=int, default=15)
+    parser.add_argument(
+        "--labels",
+        choices=["masks", "boxes", "none", "model"],
+        default="masks",
+        help="model: the default one, or add --model=FILE",
+    )
+    parser.add_argument("--show", nargs="+", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--telemetry", action="store_true", help="film with a telemetry track")
+    args, extra = parser.parse_known_args()
+    misses = []
+    for name in args.scenes:
+        figures = measure(
+            args.program, filmed(name, args.seed, args.width, args.fps, args.telemetry), args.labels, extra
+        )
+        targets = AT_LEAST | AT_MOST | PER_SCENE.get(name, {})
+        for key in " ".join(GROUPS[group] for group in args.show).split():
+            if key == "pass_gap_cm" and SCENES[name].passes == 1:
+                continue
+            value = figures.get(key, float("nan"))
+            met = value >= targets[key] if key in AT_LEAST else value <= targets[key]
+            target = f"{'>=' if key in AT_LEAST else '<='} {targets[key]:<6}"
+            print(f"{name:15}{key:23}{value:10.3f} {target}{'' if met else 'MISS'}", flush=True)
+            if not met:
+                misses.append(f"{name} {key} {value:.3g}")
+    print(f"{len(misses)} missed: {'; '.join(misses)}" if misses else "all targets met")
+    return bool(misses)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
