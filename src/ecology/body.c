@@ -5,8 +5,8 @@
 
 static const rm_ellipsoid_habit MASSIVE = {0.85, 0.15, NAN, NAN}, BARREL = {2, 0.2, NAN, NAN};
 /* A head grows outwards from where it settled, so its centre lies just above the seabed: in upright radii. */
-static const double SEAT = 0.15, SEAT_SPREAD = 0.15;
-static const double CENTRE_DOUBT = 1;      /* of the fitted centre's height, in residuals */
+static const double SEAT = 0.18, SEAT_SPREAD = 0.1;
+static const double CENTRE_DOUBT = 0.5;    /* of the fitted centre's height, in residuals */
 static const double WORST_FIT = 0.25;      /* residual over radius */
 static const double WIDEST_FIT = 3;        /* the body's radius over that of what was mapped */
 static const double FOOT = 1.2, SKIRT = 4; /* spacings above the seabed: where spilt label lies, and may lie */

@@ -8,7 +8,7 @@ enum { BINS = 25, MOST_SAMPLES = 72, LEAST_SAMPLES = 4, PRIOR_SAMPLES = 2 };
 
 /* In spacings: the relief that is assumed at first and at least, the distances over which mounds and crags change, the
  * error of a sample, and how far a colony's flank and the fillet at its foot reach beyond its body. */
-static const double RELIEF = 5, LEAST_RELIEF = 0.5, MOUND = 16, CRAG = 5, NOISE = 0.5, FLANK = 1.5;
+static const double RELIEF = 5, LEAST_RELIEF = 0.5, MOUND = 16, CRAG = 5, NOISE = 0.5, FLANK = 3.5;
 static const double CRAG_SHARE = 0.1, SLOPE_SPREAD = 0.4;
 static const double SPAN = 1.5;      /* of the grid to each side, in radii */
 static const double LEAST_UP = 0.25; /* a normal's z */
