@@ -2,21 +2,24 @@
 
 #include "base/simd.h"
 #include "surface/paths.h"
+#include "surface/window.h"
 
 /* Evidence is how far the cost of a match lies below the cell's mean cost. Reef with plain texture matches cell by
  * cell. Sand under caustics or in haze does not, but it is smooth, so there the costs of a wide window are summed
  * along a smoothed surface, for a few levels either side of it. */
-static const float PLAIN_EVIDENCE = 130;
-static const float FAINT_EVIDENCE = 18;
+static const float PLAIN_EVIDENCE = 140;
+static const float FAINT_EVIDENCE = 10;
 static const float FAINT_SHARE = 0.4F; /* of a wide window's cells, that must lack plain texture */
+static const float STIFF_PENALTY = 130, SUPPLE_PENALTY = 40;
 enum { PLAIN_RADIUS = 1 };
-enum { FAINT_RADIUS = 5 };
-enum { SMOOTH_RADIUS = 5 };
+enum { FAINT_RADIUS = 9 };
+enum { SMOOTH_RADIUS = 9 };
 enum { FAINT_ROUNDS = 2 };
 enum { SLICES = 16 };
+enum { COARSE = 4, COARSE_DIVISOR = 16, COARSE_PENALTY = 40 };
 
 /* Pixels: error = BEST_ERROR + NOISE / evidence. */
-static const float BEST_ERROR = 0.1F, PLAIN_NOISE = 100, FAINT_NOISE = 25;
+static const float BEST_ERROR = 0.1F, PLAIN_NOISE = 70, FAINT_NOISE = 15;
 
 typedef struct {
     const rm_volume *volume;
@@ -51,18 +54,6 @@ RM_INLINE void box_sum(const matcher *m, float *values, int channels, int radius
         slide(m->spare + y * row, values + y * row, m->volume->width, channels, channels, radius);
 }
 
-RM_INLINE void find_mean_costs(const matcher *m)
-{
-    int levels = m->volume->levels;
-    for (int i = 0; i < m->cells; i++) {
-        const int16_t *costs = m->volume->costs + (ptrdiff_t)i * levels;
-        int32_t sum = 0;
-        for (int level = 0; level < levels; level++)
-            sum += costs[level];
-        m->mean_cost[i] = (float)sum / (float)levels;
-    }
-}
-
 RM_INLINE void match_plainly(const matcher *m, const float *levels, rm_match *matches)
 {
     const float area = (2 * PLAIN_RADIUS + 1) * (2 * PLAIN_RADIUS + 1);
@@ -72,7 +63,7 @@ RM_INLINE void match_plainly(const matcher *m, const float *levels, rm_match *ma
         evidence[i] = m->mean_cost[i] - (float)m->volume->costs[(ptrdiff_t)i * count + (int)(levels[i] + 0.5F)];
     box_sum(m, evidence, 1, PLAIN_RADIUS);
     for (int i = 0; i < m->cells; i++) {
-        bool shown = m->mean_cost[i] > RM_CHANCE_COST / 2.0F;
+        bool shown = m->mean_cost[i] > 0;
         bool plain = shown && evidence[i] > PLAIN_EVIDENCE * area && levels[i] > 0 && levels[i] < (float)(count - 1);
         matches[i] = (rm_match){levels[i], plain ? BEST_ERROR + PLAIN_NOISE * area / evidence[i] : 0};
         m->faint[i] = shown && !plain;
@@ -130,6 +121,29 @@ RM_INLINE float find_peak(const float *slice, float *offset)
     return slice[best] - mean;
 }
 
+/* A first guess at the faint cells' levels, from paths through squares of cells. */
+RM_INLINE void guess_coarsely(const matcher *m, int16_t *scratch, float *levels)
+{
+    const rm_volume *fine = m->volume;
+    int count = fine->levels;
+    rm_volume coarse = {(fine->width + COARSE - 1) / COARSE, (fine->height + COARSE - 1) / COARSE, count, NULL};
+    int squares = coarse.width * coarse.height;
+    g_autofree int16_t *costs = coarse.costs = g_new0(int16_t, (size_t)squares * (size_t)count);
+    g_autofree int16_t *penalties = g_new(int16_t, squares);
+    g_autofree float *found = g_new(float, squares);
+    for (int i = 0; i < m->cells; i++) {
+        const int16_t *from = fine->costs + (ptrdiff_t)i * count;
+        int16_t *restrict to = rm_volume_cell(&coarse, i % fine->width / COARSE, i / fine->width / COARSE);
+        for (int level = 0; level < count; level++)
+            to[level] = (int16_t)(to[level] + from[level] / COARSE_DIVISOR);
+    }
+    for (int i = 0; i < squares; i++)
+        penalties[i] = COARSE_PENALTY;
+    rm_follow_paths(&coarse, penalties, scratch, found);
+    for (int i = 0; i < m->cells; i++)
+        levels[i] = found[i / fine->width / COARSE * coarse.width + i % fine->width / COARSE];
+}
+
 RM_INLINE void match_faintly(const matcher *m, float *levels, rm_match *matches)
 {
     const float area = (2 * FAINT_RADIUS + 1) * (2 * FAINT_RADIUS + 1);
@@ -153,14 +167,18 @@ RM_INLINE void match_faintly(const matcher *m, float *levels, rm_match *matches)
             matches[i] = (rm_match){levels[i], BEST_ERROR + FAINT_NOISE / evidence[i]};
 }
 
-RM_KERNEL void rm_match_cells(const rm_volume *volume, int16_t *scratch, rm_match *matches)
+RM_KERNEL void rm_match_cells(rm_volume *volume, int sources, int16_t *scratch, rm_match *matches)
 {
     int cells = volume->width * volume->height;
     g_autofree float *levels = g_new(float, cells), *mean_cost = g_new(float, cells), *faint = g_new(float, cells);
     g_autofree float *spare = g_new(float, (size_t)cells *SLICES);
     const matcher m = {volume, cells, mean_cost, faint, spare};
-    rm_follow_paths(volume, scratch, levels);
-    find_mean_costs(&m);
+    g_autofree int16_t *penalties = g_new(int16_t, cells);
+    rm_volume_window(volume, sources, mean_cost, spare);
+    for (int i = 0; i < cells; i++)
+        penalties[i] = (int16_t)(STIFF_PENALTY + (SUPPLE_PENALTY - STIFF_PENALTY) * spare[i]);
+    rm_follow_paths(volume, penalties, scratch, levels);
     match_plainly(&m, levels, matches);
+    guess_coarsely(&m, scratch, levels);
     match_faintly(&m, levels, matches);
 }

@@ -8,5 +8,6 @@ typedef struct {
     float error; /* expected, in pixels of parallax; 0 where nothing matches */
 } rm_match;
 
-/* `volume` has been through rm_volume_window, and `scratch` has room for its costs. Fills a match for each cell. */
-void rm_match_cells(const rm_volume *volume, int16_t *scratch, rm_match *matches);
+/* `volume` holds the sums over `sources` sources, and is rescaled. `scratch` has room for its costs. Fills a match for
+ * each cell. */
+void rm_match_cells(rm_volume *volume, int sources, int16_t *scratch, rm_match *matches);

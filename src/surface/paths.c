@@ -2,47 +2,10 @@
 
 #include "base/simd.h"
 
-static const float CHANCE_DIFFERENCE = 830; /* between two unrelated blocks of texture */
-static const int16_t STEP_PENALTY = 60;
-static const int16_t JUMP_PENALTY = 700;
+enum { JUMP_STEPS = 5 }; /* the penalty for any jump, in those for a step of one level */
 
 /* A path's costs at one cell, less their least, between two walls. */
 enum { WALL = 10000, PATH_STRIDE_EXTRA = RM_LEVEL_RUN };
-
-RM_INLINE void sum_across(const rm_volume *volume, int row, uint16_t share, uint16_t *restrict sums)
-{
-    int levels = volume->levels;
-    for (int column = 0; column < volume->width; column++, sums += levels) {
-        const int16_t *left = rm_volume_cell(volume, MAX(column - 1, 0), row);
-        const int16_t *middle = rm_volume_cell(volume, column, row);
-        const int16_t *right = rm_volume_cell(volume, MIN(column + 1, volume->width - 1), row);
-        for (int i = 0; i < levels; i++)
-            sums[i] = (uint16_t)((uint32_t)(uint16_t)(left[i] + middle[i] + right[i]) * share >> 16);
-    }
-}
-
-RM_KERNEL void rm_volume_window(rm_volume *volume, int sources)
-{
-    ptrdiff_t size = (ptrdiff_t)volume->width * volume->levels;
-    uint16_t share = (uint16_t)(65536.0F * RM_CHANCE_COST / (9 * (float)sources * CHANCE_DIFFERENCE));
-    g_autofree uint16_t *sums = g_new(uint16_t, 3 * size);
-    sum_across(volume, 0, share, sums);
-    for (int row = 0; row < volume->height; row++) {
-        int next = MIN(row + 1, volume->height - 1);
-        if (next > row)
-            sum_across(volume, next, share, sums + next % 3 * size);
-        const uint16_t *above = sums + MAX(row - 1, 0) % 3 * size, *middle = sums + row % 3 * size;
-        const uint16_t *below = sums + next % 3 * size;
-        int16_t *costs = rm_volume_cell(volume, 0, row);
-        for (ptrdiff_t i = 0; i < size; i++)
-            costs[i] = (int16_t)(above[i] + middle[i] + below[i]);
-    }
-}
-
-/* The paths that reach the cells of a row from one direction. Each end has a cell of zeros, where a path starts. */
-typedef struct {
-    int16_t *costs, *least;
-} path_row;
 
 RM_INLINE int16_t smaller(int16_t a, int16_t b)
 {
@@ -51,11 +14,11 @@ RM_INLINE int16_t smaller(int16_t a, int16_t b)
 
 /* Extends a path by one cell, adds it to the totals, and returns its least cost. */
 RM_INLINE int16_t extend(const int16_t *restrict before, int16_t least_before, const int16_t *restrict costs,
-                         int16_t *restrict after, int16_t *restrict totals, int levels)
+                         int16_t *restrict after, int16_t *restrict totals, int levels, int16_t penalty)
 {
-    int16_t least = WALL, jump = (int16_t)(least_before + JUMP_PENALTY);
+    int16_t least = WALL, jump = (int16_t)(least_before + JUMP_STEPS * penalty);
     for (int i = 0; i < levels; i++) {
-        int16_t step = (int16_t)(smaller(before[i - 1], before[i + 1]) + STEP_PENALTY);
+        int16_t step = (int16_t)(smaller(before[i - 1], before[i + 1]) + penalty);
         int16_t cost = (int16_t)(costs[i] + smaller(smaller(before[i], step), jump) - least_before);
         after[i] = cost;
         totals[i] = (int16_t)(totals[i] + cost);
@@ -77,7 +40,7 @@ RM_INLINE float best_level(const int16_t *totals, int levels)
 }
 
 /* Four paths: along the row, and from the three cells of the row before. The second pass runs backwards. */
-RM_INLINE void run_pass(const rm_volume *volume, int16_t *totals, float *found)
+RM_INLINE void run_pass(const rm_volume *volume, const int16_t *penalties, int16_t *totals, float *found)
 {
     enum { PATHS = 4 };
     int width = volume->width, height = volume->height, levels = volume->levels / RM_LEVEL_RUN * RM_LEVEL_RUN;
@@ -96,7 +59,7 @@ RM_INLINE void run_pass(const rm_volume *volume, int16_t *totals, float *found)
                 ptrdiff_t now = (y % 2 * (width + 2) + x + 1) * PATHS + path;
                 ptrdiff_t before = path ? ((y + 1) % 2 * (width + 2) + x + path - 1) * PATHS + path : now - PATHS;
                 least[now] = extend(paths + before * stride, least[before], volume->costs + (ptrdiff_t)cell * levels,
-                                    paths + now * stride, total, levels);
+                                    paths + now * stride, total, levels, penalties[cell]);
             }
             if (found)
                 found[cell] = best_level(total, levels);
@@ -104,8 +67,8 @@ RM_INLINE void run_pass(const rm_volume *volume, int16_t *totals, float *found)
     }
 }
 
-RM_KERNEL void rm_follow_paths(const rm_volume *volume, int16_t *scratch, float *levels)
+RM_KERNEL void rm_follow_paths(const rm_volume *volume, const int16_t *penalties, int16_t *scratch, float *levels)
 {
-    run_pass(volume, scratch, NULL);
-    run_pass(volume, scratch, levels);
+    run_pass(volume, penalties, scratch, NULL);
+    run_pass(volume, penalties, scratch, levels);
 }

@@ -10,10 +10,11 @@ static const double CANVAS_SHARE = 0.8; /* of the picture's pixels, at most */
 static const double VIEW_TRAVEL = 0.1;
 static const double VIEW_TURN = 0.25; /* radians */
 
-/* Baselines wanted on each side of a view, as shares of the range. */
-static const double BASELINES[] = {0.05, 0.1, 0.16, 0.23};
-static const double SHORTEST_BASELINE = 0.015, LONGEST_BASELINE = 0.6;
-static const double WIDEST_TURN = 0.8; /* radians between the axes of a view and its source */
+static const double SHORTEST_BASELINE = 0.005, LONGEST_BASELINE = 0.6; /* as shares of the range */
+static const double ENOUGH_PARALLAX = 0.04, TOO_MUCH_PARALLAX = 0.12;  /* radians */
+static const double NOVEL_SHIFT = 0.4; /* a source this share of its baseline from another is worth its all */
+static const double LEAST_NOVELTY = 0.05, LITTLE_WORTH = 0.1, LEAST_GAIN = 0.05;
+enum { RAYS_ACROSS = 6, RAYS_DOWN = 4, RAYS = RAYS_ACROSS * RAYS_DOWN };
 enum { SEARCHED_KEYFRAMES = 60, POINT_KEYFRAMES = 4 };
 
 static const double LEVEL_PIXELS = 1.5; /* parallax from level to level, at the longest baseline */
@@ -142,31 +143,57 @@ static double usual_nearness(const GArray *points, const rm_plan *plan)
     return fmax(fmax(nearness, 0.8 * by_plane), 1.3 / plan->reach);
 }
 
-static bool can_be_source(const keyframes *keys, int key, int other, const rm_plan *plan, double range)
+/* A keyframe that might be a source, and what it is worth to each of a few rays across the view. */
+typedef struct {
+    int key, side;  /* 0 if it is earlier than the view, 1 if later */
+    rm_vec3 centre; /* in the view's axes */
+    double worth[RAYS];
+    double novelty; /* falls as sources near it are chosen */
+} candidate;
+
+/* Parallax is worth more as it grows, until the reef begins to look different. */
+static double worth_of(double angle)
 {
-    for (int i = 0; i < plan->source_count; i++)
-        if (plan->sources[i] == keys->frames[other])
-            return false;
-    double baseline = travel(keys, key, other) / range;
-    rm_vec3 centre = rm_pose_apply(pose_of(keys, key), rm_pose_centre(pose_of(keys, other)));
-    bool sees_plane = rm_dot(plan->plane, centre) < 0.6;
-    return sees_plane && baseline > SHORTEST_BASELINE && baseline < LONGEST_BASELINE &&
-           turn(keys, key, other) < WIDEST_TURN;
+    double enough = angle / ENOUGH_PARALLAX, excess = angle / TOO_MUCH_PARALLAX;
+    return enough * enough / (1 + enough * enough) / (1 + excess * excess * excess);
 }
 
-/* The keyframe on one side whose baseline is nearest to the one wanted, and that looks the same way; or -1. */
-static int best_source(const keyframes *keys, int key, int side, double wanted, const rm_plan *plan, double range)
+static bool make_candidate(const keyframes *keys, int key, int other, const rm_plan *plan, double range,
+                           candidate *made)
 {
-    int best = -1;
-    double least = plan->source_count < 4 ? INFINITY : 1;
-    for (int n = 1; n <= SEARCHED_KEYFRAMES && key + side * n >= 0 && key + side * n < keys->count; n++) {
-        int other = key + side * n;
-        if (!can_be_source(keys, key, other, plan, range))
-            continue;
-        double misfit = fabs(log(travel(keys, key, other) / (wanted * range))) + turn(keys, key, other) + 0.005 * n;
-        if (misfit < least) {
-            least = misfit;
-            best = other;
+    rm_pose world_from_view = rm_pose_inverse(pose_of(keys, key));
+    rm_pose other_from_view = rm_pose_compose(pose_of(keys, other), &world_from_view);
+    *made = (candidate){.key = other, .side = other > key, .centre = rm_pose_centre(&other_from_view), .novelty = 1};
+    const rm_pinhole *grid = &plan->grid;
+    double baseline = rm_norm(made->centre) / range;
+    for (int i = 0; i < RAYS; i++) {
+        int across = i % RAYS_ACROSS, down = i / RAYS_ACROSS;
+        rm_vec3 ray =
+            rm_pinhole_ray(grid, (across + 0.5) / RAYS_ACROSS * grid->width, (down + 0.5) / RAYS_DOWN * grid->height);
+        double nearness = rm_dot(plan->plane, ray), least = rm_norm(ray) / plan->reach;
+        rm_vec3 point = rm_scale(ray, 1 / fmax(nearness, least)), there = rm_pose_apply(&other_from_view, point);
+        bool seen = 2 * fabs(there.x) * grid->focal < there.z * grid->width &&
+                    2 * fabs(there.y) * grid->focal < there.z * grid->height;
+        bool matters = nearness > least || down == RAYS_DOWN - 1;
+        made->worth[i] = seen && matters ? worth_of(rm_angle(point, rm_sub(point, made->centre))) : 0;
+    }
+    bool above_plane = rm_dot(plan->plane, made->centre) < 0.6;
+    return above_plane && baseline > SHORTEST_BASELINE && baseline < LONGEST_BASELINE;
+}
+
+/* The candidate that most raises the sum, over rays and sides, of the logarithm of what they have; or NULL. */
+static candidate *best_candidate(GArray *candidates, double had[2][RAYS])
+{
+    candidate *best = NULL;
+    double most = LEAST_GAIN;
+    for (guint n = 0; n < candidates->len; n++) {
+        candidate *c = &g_array_index(candidates, candidate, n);
+        double product = 1;
+        for (int i = 0; i < RAYS; i++)
+            product *= 1 + c->novelty * c->worth[i] / (had[c->side][i] + LITTLE_WORTH);
+        if (log(product) > most) {
+            most = log(product);
+            best = c;
         }
     }
     return best;
@@ -175,16 +202,24 @@ static int best_source(const keyframes *keys, int key, int side, double wanted, 
 /* Fills the plan's sources and returns the fastest parallax among them, in pixels for each unit of nearness. */
 static double choose_sources(const keyframes *keys, int key, rm_plan *plan, double range)
 {
-    double fastest = 0;
-    for (int i = 0; i < 2 * (int)G_N_ELEMENTS(BASELINES) && plan->source_count < RM_MOST_SOURCES; i++) {
-        int side = i % 2 ? 1 : -1, other = best_source(keys, key, side, BASELINES[i / 2], plan, range);
-        if (other < 0)
-            other = best_source(keys, key, -side, BASELINES[i / 2], plan, range);
-        if (other < 0)
-            continue;
-        plan->sources[plan->source_count++] = keys->frames[other];
-        rm_vec3 centre = rm_pose_apply(pose_of(keys, key), rm_pose_centre(pose_of(keys, other)));
-        double across = hypot(centre.x, centre.y) + 0.2 * fabs(centre.z);
+    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(candidate));
+    for (int other = MAX(key - SEARCHED_KEYFRAMES, 0); other <= MIN(key + SEARCHED_KEYFRAMES, keys->count - 1);
+         other++) {
+        candidate next;
+        if (make_candidate(keys, key, other, plan, range, &next))
+            g_array_append_val(candidates, next);
+    }
+    double fastest = 0, had[2][RAYS] = {0};
+    for (candidate *c; plan->source_count < RM_MOST_SOURCES && (c = best_candidate(candidates, had));) {
+        plan->sources[plan->source_count++] = keys->frames[c->key];
+        for (int i = 0; i < RAYS; i++)
+            had[c->side][i] += c->novelty * c->worth[i];
+        for (guint n = 0; n < candidates->len; n++) {
+            candidate *other = &g_array_index(candidates, candidate, n);
+            double apart = rm_distance(other->centre, c->centre) / (NOVEL_SHIFT * rm_norm(c->centre));
+            other->novelty = fmin(other->novelty, other == c ? 0 : apart + LEAST_NOVELTY);
+        }
+        double across = hypot(c->centre.x, c->centre.y) + 0.2 * fabs(c->centre.z);
         fastest = fmax(fastest, across * plan->grid.focal * RM_CELL);
     }
     return fastest;

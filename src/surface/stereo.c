@@ -4,7 +4,6 @@
 
 #include "base/quantile.h"
 #include "surface/match.h"
-#include "surface/paths.h"
 
 enum { MOST_LOOKS = RM_MOST_SOURCES + 1 };
 static const float MOST_DOUBT = 0.03F;
@@ -49,8 +48,7 @@ static void match_view(const looks *all, rm_stereo_memory *memory, rm_match *mat
         rm_texture_fill(&source, &all->warps[i], &all->frames[i].luma);
         rm_sweep_add(&volume, plan, &own, &source, all->warps[i].epipole);
     }
-    rm_volume_window(&volume, plan->source_count);
-    rm_match_cells(&volume, memory->costs + size, matches);
+    rm_match_cells(&volume, plan->source_count, memory->costs + size, matches);
 }
 
 static glimpse glimpse_at(const rm_image *luma, const rm_warp *warp, float canvas_x, float canvas_y)
@@ -76,6 +74,7 @@ static float find_glimpses(const looks *all, int column, int row, float offset, 
     const rm_pinhole *grid = &all->plan->grid;
     float u = ((float)column - grid->cx) / grid->focal, v = ((float)row - grid->cy) / grid->focal;
     float focal = grid->focal * RM_CELL, squares = 0;
+    int sources = 0;
     for (int i = 0; i < all->count; i++) {
         rm_vec3 e = all->warps[i].epipole;
         float x = rm_canvas_centre(column) + rm_parallax(focal, u, (float)e.x, (float)e.z, offset);
@@ -83,8 +82,9 @@ static float find_glimpses(const looks *all, int column, int row, float offset, 
         glimpses[i] = glimpse_at(&all->frames[i].luma, &all->warps[i], x, y);
         float across = (float)(e.x - u * e.z), down = (float)(e.y - v * e.z);
         squares += glimpses[i].light > 0 ? across * across + down * down : 0;
+        sources += i > 0 && glimpses[i].light > 0;
     }
-    return focal * sqrtf(squares / RM_MOST_SOURCES);
+    return focal * sqrtf(squares / (float)MAX(sources, 1));
 }
 
 static void find_depths(const looks *all, const rm_match *matches, rm_depth_view *view, glimpse *glimpses)
