@@ -126,14 +126,14 @@ int rm_two_view_motions(const rm_vec3 *a, const rm_vec3 *b, int count, double to
     return found;
 }
 
-double rm_two_view_parallax(const rm_vec3 *a, const rm_vec3 *b, int count)
+double rm_two_view_parallax(const rm_vec3 *a, const rm_vec3 *b, int count, rm_mat3 *b_from_a)
 {
     g_autofree float *misses = g_new(float, count);
     double median = 0;
     for (int round = 0; round < 4; round++) {
-        rm_mat3 rotation = best_rotation(a, b, count, round ? misses : NULL, median + 1e-9);
+        *b_from_a = best_rotation(a, b, count, round ? misses : NULL, median + 1e-9);
         for (int i = 0; i < count; i++)
-            misses[i] = (float)rm_distance(rm_apply(rotation, a[i]), b[i]);
+            misses[i] = (float)rm_distance(rm_apply(*b_from_a, a[i]), b[i]);
         g_autofree float *copy = g_memdup2(misses, sizeof *misses * (size_t)count);
         median = rm_quantile(copy, (size_t)count, 0.5);
     }

@@ -11,4 +11,4 @@ enum { RM_MOST_MOTIONS = 3 };
 int rm_two_view_motions(const rm_vec3 *a, const rm_vec3 *b, int count, double tolerance, rm_pose *b_from_a);
 
 /* The median angle that is left between the pairs after the best rotation: what moving, not turning, caused. */
-double rm_two_view_parallax(const rm_vec3 *a, const rm_vec3 *b, int count);
+double rm_two_view_parallax(const rm_vec3 *a, const rm_vec3 *b, int count, rm_mat3 *b_from_a);

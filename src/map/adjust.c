@@ -1,6 +1,7 @@
 /* The cost of a bundle, and the loop that lowers it. */
 #include "map/bundle.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "map/schur.h"
@@ -62,6 +63,8 @@ double rm_bundle_adjust(rm_bundle *bundle, int most_steps, double enough)
         g_autofree void *points = g_memdup2(bundle->points, point_bytes);
         rm_lens lens = bundle->lens;
         double next = rm_schur_step(schur, damping) ? rm_bundle_cost(bundle) : INFINITY;
+        if (TUNE("LOG", 0) > 2 && bundle->view_count > 20)
+            fprintf(stderr, "   step %d damp %g cost %.1f -> %.1f\n", steps, damping, cost, next);
         bool settled = fabs(cost - next) < enough * cost;
         if (next < cost) {
             cost = next;
@@ -80,4 +83,13 @@ double rm_bundle_adjust(rm_bundle *bundle, int most_steps, double enough)
     }
     rm_schur_free(schur);
     return cost;
+}
+
+double rm_bundle_adjust_from_afar(rm_bundle *bundle, int most_steps, double enough)
+{
+    const double widening = 6;
+    bundle->noise *= widening;
+    rm_bundle_adjust(bundle, 3, 0.1);
+    bundle->noise /= widening;
+    return rm_bundle_adjust(bundle, most_steps, enough);
 }

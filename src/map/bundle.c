@@ -35,10 +35,11 @@ static void anchor_point(rm_bundle *bundle, const rm_map *map, rm_bundle_point *
         p->point.doubt = INFINITY;
         return;
     }
-    rm_vec3 in_world = rm_pose_undo(&own->cam_from_world, rm_scale(p->point.ray, 1 / p->point.nearness));
-    rm_vec3 in_cam = rm_apply(view->camera.rotation, rm_sub(in_world, view->camera.centre));
+    rm_camera from = rm_camera_of(own);
+    rm_target target = rm_target_of(&from, p->point.ray, p->point.nearness);
+    rm_vec3 in_cam = rm_camera_towards(&view->camera, &target);
     p->point.ray = rm_unit(in_cam);
-    p->point.nearness = 1 / rm_norm(in_cam);
+    p->point.nearness /= rm_norm(in_cam);
 }
 
 static double typical_nearness(const rm_bundle *bundle)
@@ -46,17 +47,21 @@ static double typical_nearness(const rm_bundle *bundle)
     g_autofree float *values = g_new(float, bundle->point_count);
     size_t count = 0;
     for (int i = 0; i < bundle->point_count; i++)
-        if (!isinf(bundle->points[i].point.doubt))
+        if (bundle->points[i].point.doubt < 0.3F && bundle->points[i].point.nearness > 0)
             values[count++] = (float)bundle->points[i].point.nearness;
-    return count ? rm_quantile(values, count, 0.5) : 1;
+    return count >= 10 ? rm_quantile(values, count, 0.5) : bundle->nearness;
 }
 
 rm_bundle *rm_bundle_gather(const rm_map *map, const int *frames, int count, int held, rm_pool *pool)
 {
     rm_bundle *bundle = g_new(rm_bundle, 1);
-    *bundle = (rm_bundle){map->lens,           .views = g_new(rm_bundle_view, count),
-                          .view_count = count, .held = held,
-                          .noise = map->noise, .pool = pool};
+    *bundle = (rm_bundle){map->lens,
+                          .views = g_new(rm_bundle_view, count),
+                          .view_count = count,
+                          .held = held,
+                          .nearness = map->nearness,
+                          .noise = map->noise,
+                          .pool = pool};
     int low, high;
     span_of_points(map, frames + held, count - held, &low, &high);
     typedef struct {
@@ -125,6 +130,7 @@ void rm_bundle_scatter(const rm_bundle *bundle, rm_map *map)
 {
     map->lens = bundle->lens;
     map->noise = bundle->noise;
+    map->nearness = bundle->nearness;
     for (int i = bundle->held; i < bundle->view_count; i++) {
         const rm_bundle_view *view = &bundle->views[i];
         rm_map_frame_at(map, view->frame)->cam_from_world = rm_pose_at(view->camera.rotation, view->camera.centre);

@@ -48,9 +48,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_bundle, rm_bundle_free)
 /* Copies poses, points and lens back. */
 void rm_bundle_scatter(const rm_bundle *bundle, rm_map *map);
 
-/* With the cameras held: places the points that have no place, measures the noise, and sets each point's doubt.
- * Points that do not stand still, such as those on fish, get an infinite one. */
-void rm_bundle_review(rm_bundle *bundle);
+/* With the cameras held: places the points that have no place, and sets each point's doubt. Points that do not
+ * stand still, such as those on fish, get an infinite one. The noise is measured first if asked for. */
+void rm_bundle_review(rm_bundle *bundle, bool measure_noise);
+
+/* Leaves out points until about `most` are in use, favouring those with many sightings. A review brings them back. */
+void rm_bundle_thin(rm_bundle *bundle, int most);
 
 /* The robust cost at the present noise, of the points in use, with the pulls of gravity and of the lens's belief. */
 double rm_bundle_cost(const rm_bundle *bundle);
@@ -58,14 +61,14 @@ double rm_bundle_cost(const rm_bundle *bundle);
 /* Levenberg-Marquardt, until a step gains less than `enough` of the cost. Returns the cost. */
 double rm_bundle_adjust(rm_bundle *bundle, int most_steps, double enough);
 
+/* The same after a change, such as another lens, that leaves good sightings missing widely: the loss starts wide. */
+double rm_bundle_adjust_from_afar(rm_bundle *bundle, int most_steps, double enough);
+
 /* The miss at which a sighting of this point counts half. */
 static inline double rm_bundle_robust_scale(const rm_bundle *bundle, const rm_bundle_point *point)
 {
     return TUNE("CAUCHY", 2) * bundle->noise * (point->source < 0 ? bundle->tie_widening : 1);
 }
-
-/* Nothing is taken to be farther than this many times the typical range. */
-#define RM_FARTHEST 100.0
 
 static inline rm_target rm_bundle_target(const rm_bundle *bundle, const rm_map_point *point)
 {

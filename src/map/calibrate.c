@@ -3,49 +3,29 @@
 #include "track/tune.h"
 #include <stdio.h>
 
+enum { POINTS_A_VIEW = 40, LEAST_POINTS = 500 }; /* that the models are compared on */
+
 /* Tracking errors are shared along a track and between neighbours, so the sightings know less than their number
  * suggests. Beliefs are tightened by this factor to hold their own against them. */
 static const double OVERCONFIDENCE = 5;
 #define GAIN_FOR_RADIAL_TERMS TUNE("RGAIN", 0.01F) /* share of the cost */
 static const double LEAST_READOUT = 0.003;         /* seconds; less is taken for noise */
+static const double ENOUGH = 1e-3;
 
 rm_lens rm_calibrate_guess(int width, int height, double focal_hint)
 {
-    rm_lens housed = rm_lens_plain(RM_LENS_FLAT_PINHOLE, width, height, MAX(width, height) / 2.0);
-    if (focal_hint > 0)
-        housed.focal = focal_hint;
-    /* Half way between a flat port's pincushion and a fisheye's barrel, so as to reach either. */
-    rm_lens guess = rm_lens_plain(RM_LENS_RADIAL, width, height, rm_lens_sharpness(&housed));
-    guess.k1 = 0.15;
-    return guess;
+    return rm_lens_plain(RM_LENS_FLAT_PINHOLE, width, height, focal_hint > 0 ? focal_hint : MAX(width, height) / 2.0);
 }
 
-static rm_lens_belief belief_for(const rm_lens *lens, bool centre, bool radial_terms, bool rolling)
+static rm_lens_belief belief_for(const rm_lens *lens, bool radial_terms, rm_calibration kind)
 {
-    double side = MAX(lens->width, lens->height), off_centre = centre ? TUNE("CENTRE", 0.005F) * side : 0;
+    double off_centre = TUNE("CENTRE", 0.005F) * MAX(lens->width, lens->height);
     rm_lens_belief belief = {.likely = {lens->focal, (lens->width - 1) / 2.0, (lens->height - 1) / 2.0, 0, 0, 0},
-                             .slack = {0.2 * lens->focal, off_centre, off_centre, radial_terms ? 0.3 : 0,
-                                       radial_terms ? 0.2 : 0, rolling ? 0.02 : 0}};
+                             .slack = {0.5 * lens->focal, off_centre, off_centre, radial_terms ? 0.3 : 0,
+                                       radial_terms ? 0.2 : 0, kind == RM_CALIBRATE_VIDEO ? 0.02 : 0}};
     for (int i = 0; i < RM_LENS_UNKNOWNS; i++)
         belief.slack[i] /= OVERCONFIDENCE;
     return belief;
-}
-
-/* Restates the lens in the model that needs the smallest radial terms for it. */
-static void take_nearest_model(rm_lens *lens)
-{
-    rm_lens_model nearest = lens->model;
-    double least = INFINITY;
-    rm_lens other;
-    for (rm_lens_model model = 0; model < RM_LENS_MODELS; model++) {
-        double difference = rm_lens_convert(lens, model, false, &other);
-        if (difference < least && rm_lens_convert(lens, model, true, &other) < 1) {
-            least = difference;
-            nearest = model;
-        }
-    }
-    if (nearest != lens->model && isfinite(rm_lens_convert(lens, nearest, true, &other)))
-        *lens = other;
 }
 
 static void show(const char *what, const rm_bundle *b, double cost)
@@ -58,47 +38,50 @@ static void show(const char *what, const rm_bundle *b, double cost)
                 l->cy, l->k1, l->k2, l->readout);
 }
 
-void rm_calibrate_roughly(rm_bundle *bundle)
+/* Adjusts a copy of `from` with another lens, and puts it in `best` if it costs less than `*to_beat`. */
+static void try_lens(const rm_bundle *from, const rm_lens *lens, bool radial_terms, rm_calibration kind,
+                     rm_bundle *best, double *to_beat)
 {
-    enum { MOST_ROUNDS = 4 };
-    rm_bundle_review(bundle);
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-        double noise = bundle->noise;
-        bundle->belief = belief_for(&bundle->lens, true, true, false);
-        double cost = rm_bundle_adjust(bundle, 8, 1e-3);
-        take_nearest_model(&bundle->lens);
-        rm_bundle_review(bundle);
-        show("rough", bundle, cost);
-        if (bundle->noise > 0.93 * noise)
-            break;
+    g_autoptr(rm_bundle) trial = rm_bundle_copy(from);
+    trial->lens = *lens;
+    trial->belief = belief_for(lens, radial_terms, kind);
+    double cost = rm_bundle_adjust_from_afar(trial, 5, ENOUGH);
+    show(radial_terms ? "  free" : "  plain", trial, cost);
+    if (cost < *to_beat) {
+        rm_bundle beaten = *best;
+        *best = *trial;
+        *trial = beaten;
+        *to_beat = cost;
     }
 }
 
-void rm_calibrate_choose(rm_bundle *bundle, bool rolling)
+static void choose_model(rm_bundle *bundle, rm_calibration kind, double farthest)
 {
-    enum { STEPS = 8 };
-    const double enough = 2e-4, near_enough = 0.004 * MAX(bundle->lens.width, bundle->lens.height);
-    rm_bundle_review(bundle);
-    bundle->belief = belief_for(&bundle->lens, true, true, rolling);
-    double least = rm_bundle_adjust(bundle, STEPS, enough);
-    show("free", bundle, least);
-    least *= 1 + GAIN_FOR_RADIAL_TERMS;
-    g_autoptr(rm_bundle) free = rm_bundle_copy(bundle);
+    rm_bundle_thin(bundle, LEAST_POINTS + POINTS_A_VIEW * bundle->view_count);
+    g_autoptr(rm_bundle) before = rm_bundle_copy(bundle);
+    double cost = INFINITY;
     for (rm_lens_model model = 0; model < RM_LENS_MODELS; model++) {
         rm_lens plain;
-        if (rm_lens_convert(&free->lens, model, false, &plain) > near_enough)
-            continue;
-        g_autoptr(rm_bundle) trial = rm_bundle_copy(free);
-        trial->lens = plain;
-        trial->belief = belief_for(&plain, true, false, rolling);
-        double cost = rm_bundle_adjust(trial, STEPS, enough);
-        show("plain", trial, cost);
-        if (cost < least) {
-            rm_bundle beaten = *bundle;
-            *bundle = *trial;
-            *trial = beaten;
-            least = cost;
-        }
+        if (rm_lens_convert(&before->lens, model, false, &plain) < farthest || model == before->lens.model)
+            try_lens(before, &plain, false, kind, bundle, &cost);
+    }
+    /* A few keyframes can be bent to fit almost any curve. */
+    cost /= 1 + GAIN_FOR_RADIAL_TERMS * (kind == RM_CALIBRATE_EARLY ? 3 : 1);
+    try_lens(bundle, &bundle->lens, true, kind, bundle, &cost);
+}
+
+void rm_calibrate(rm_bundle *bundle, rm_calibration kind)
+{
+    enum { MOST_ROUNDS = 3, FEW_VIEWS = 20 };
+    double side = MAX(bundle->lens.width, bundle->lens.height);
+    rm_bundle_review(bundle, true);
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        double noise = bundle->noise;
+        choose_model(bundle, kind, (bundle->view_count < FEW_VIEWS ? 0.1 : 0.004) * side);
+        rm_bundle_review(bundle, true);
+        show("chosen", bundle, 0);
+        if (bundle->noise > 0.85 * noise)
+            break;
     }
     if (fabs(bundle->lens.readout) < LEAST_READOUT)
         bundle->lens.readout = bundle->belief.slack[RM_LENS_READOUT] = 0;

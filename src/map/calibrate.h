@@ -7,9 +7,12 @@
 /* A likely lens before anything is known. `focal_hint` is the focal length in air in pixels, or 0. */
 rm_lens rm_calibrate_guess(int width, int height, double focal_hint);
 
-/* Adjusts the bundle with all of the lens free, from however wrong a start. */
-void rm_calibrate_roughly(rm_bundle *bundle);
+typedef enum {
+    RM_CALIBRATE_EARLY, /* on the first few keyframes, from however wrong a lens */
+    RM_CALIBRATE_STILLS,
+    RM_CALIBRATE_VIDEO /* with a rolling shutter, if the views' motion shows one */
+} rm_calibration;
 
-/* Tries each model on a roughly calibrated bundle and leaves it with the best, and with a belief that frees only
- * the unknowns that the footage supports. `rolling` allows a rolling shutter; the views then need their motion. */
-void rm_calibrate_choose(rm_bundle *bundle, bool rolling);
+/* Tries each model, and leaves the bundle adjusted to the best, with a belief that frees only the unknowns that the
+ * footage supports. */
+void rm_calibrate(rm_bundle *bundle, rm_calibration kind);

@@ -32,6 +32,13 @@ static inline rm_target rm_target_of(const rm_camera *anchor, rm_vec3 ray, doubl
     return (rm_target){anchor->centre, rm_apply_transposed(anchor->rotation, ray), nearness};
 }
 
+/* The target in the camera's axes, times its nearness. */
+static inline rm_vec3 rm_camera_towards(const rm_camera *camera, const rm_target *target)
+{
+    rm_vec3 baseline = rm_sub(target->origin, camera->centre);
+    return rm_apply(camera->rotation, rm_add(target->direction, rm_scale(baseline, target->nearness)));
+}
+
 /* Derivatives of a miss's x ([0]) and y ([1]). The slight effect of rolling shutter on them is left out. */
 typedef struct {
     double by_camera[2][6], by_lens[2][RM_LENS_UNKNOWNS], by_nearness[2];
@@ -42,8 +49,7 @@ typedef struct {
 static inline bool rm_camera_miss(const rm_lens *lens, const rm_camera *camera, const rm_target *target,
                                   const rm_sighting *sighting, double miss[2], rm_miss_slopes *slopes)
 {
-    rm_vec3 baseline = rm_sub(target->origin, camera->centre);
-    rm_vec3 in_cam = rm_apply(camera->rotation, rm_add(target->direction, rm_scale(baseline, target->nearness)));
+    rm_vec3 baseline = rm_sub(target->origin, camera->centre), in_cam = rm_camera_towards(camera, target);
     rm_vec3 sweep = rm_add(rm_cross(camera->spin, in_cam), rm_scale(camera->velocity, target->nearness));
     sweep = rm_scale(sweep, 0.5 - (double)sighting->y / lens->height);
     rm_vec2 pixel;

@@ -157,7 +157,7 @@ static double typical_height(const rm_map *map, int part)
     size_t count = 0;
     for (int i = 0; i < (int)map->points->len; i++) {
         const rm_map_point *point = rm_map_point_at(map, i);
-        if (!isinf(point->doubt) && rm_map_frame_at(map, point->anchor)->part == part)
+        if (point->doubt < 0.3F && point->nearness > 0 && rm_map_frame_at(map, point->anchor)->part == part)
             ranges[count++] = (float)(1 / point->nearness);
     }
     double range = count ? rm_quantile(ranges, count, 0.25) : RM_NOMINAL_ALTITUDE,

@@ -5,7 +5,7 @@ static const float MOST_DOUBT = 0.03F;
 rm_map *rm_map_new(void)
 {
     rm_map *map = g_new0(rm_map, 1);
-    map->noise = 1;
+    map->noise = map->nearness = 1;
     map->frames = g_array_new(false, true, sizeof(rm_map_frame));
     map->points = g_array_new(false, true, sizeof(rm_map_point));
     map->sightings = g_array_new(false, true, sizeof(rm_sighting));

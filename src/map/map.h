@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     int anchor;      /* in the map's frames */
     rm_vec3 ray;     /* unit */
-    double nearness; /* 1 over the range; 0 at the horizon */
+    double nearness; /* 1 over the range; 0 at the horizon, where noise can take it below */
     float doubt;     /* standard deviation of the range over the range; INFINITY for a point to ignore */
 } rm_map_point;
 
@@ -50,6 +50,7 @@ typedef struct {
     bool lens_given;   /* and so held fixed */
     bool stills;       /* frames are photos, and their times only an order */
     double noise;      /* how far sightings really miss, as the median of miss times trust */
+    double nearness;   /* typical of the points last adjusted: the guess for one without parallax */
     GArray *frames;    /* rm_map_frame: every frame that was read, in order */
     GArray *points;    /* rm_map_point */
     GArray *sightings; /* rm_sighting, frame by frame */

@@ -77,6 +77,6 @@ static inline void rm_point_system_move(const rm_point_system *system, const rm_
     }
     change = rm_add(rm_apply(bundle->views[point->anchor].camera.rotation, change), turned);
     double along = rm_dot(change, point->ray);
-    point->nearness = fmax(point->nearness * (1 - along) + step[2], bundle->nearness / RM_FARTHEST);
+    point->nearness = point->nearness * (1 - along) + step[2];
     point->ray = rm_unit(rm_add(point->ray, rm_sub(change, rm_scale(point->ray, along))));
 }

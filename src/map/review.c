@@ -33,7 +33,7 @@ static void triangulate(const rm_bundle *bundle, rm_bundle_point *p)
         sum -= rm_dot(slope, rm_cross(ray, target.direction));
         weight += rm_dot(slope, slope);
     }
-    p->point.nearness = fmax(sum / weight, bundle->nearness / RM_FARTHEST);
+    p->point.nearness = sum / weight;
 }
 
 /* One Gauss-Newton step of a point alone. Returns its doubt, and notes each sighting's miss before the step. */
@@ -49,7 +49,7 @@ static float step_point(const rm_bundle *bundle, rm_bundle_point *p, float *miss
         return INFINITY;
     rm_cholesky_solve(system.normal, system.pull, 3);
     rm_point_system_move(&system, bundle, system.pull, NULL, &p->point);
-    return (float)(bundle->noise / (system.normal[8] * p->point.nearness));
+    return (float)(bundle->noise / (system.normal[8] * (fabs(p->point.nearness) + 1e-9)));
 }
 
 static void place_batch(void *context, int batch)
@@ -63,7 +63,9 @@ static void place_batch(void *context, int batch)
         }
         float doubt = step_point(r->bundle, p, r->misses);
         /* A short window may see less parallax than the point has already had. */
-        p->point.doubt = p->count == 2 ? fmaxf(doubt, DOUBT_OF_PAIR) : fminf(doubt, 1.5F * p->point.doubt);
+        p->point.doubt = p->count == 2           ? fmaxf(doubt, DOUBT_OF_PAIR)
+                         : p->point.doubt < 0.2F ? fminf(doubt, 1.2F * p->point.doubt)
+                                                 : doubt;
     }
 }
 
@@ -79,25 +81,44 @@ static double median_miss(const review *r)
         for (int k = 0; k < p->count && (p->count > 2 || bundle->view_count == 2); k++)
             values[count++] = unbias * r->misses[p->first + k];
     }
-    float median = rm_quantile(values, count, 0.5);
+    /* From a lower quantile, as Rayleigh's law has it, since half of the sightings may be on fish. */
+    float median = 1.39F * rm_quantile(values, count, 0.3);
     return isfinite(median) ? fmax(median, LEAST_NOISE) : bundle->noise;
 }
 
 static bool stands_still(const rm_bundle_point *p, const float *misses, double noise)
 {
+    if (p->point.nearness < 0 && p->point.doubt < 0.5F)
+        return false; /* surely behind the cameras */
     double cost = 0;
     for (int i = p->first; i < p->first + p->count; i++)
         cost += fmin(pow(misses[i] / noise, 2), TUNE("CAP", 36));
     return cost < TUNE("STILL", 6) * (p->count - 1.5);
 }
 
-void rm_bundle_review(rm_bundle *bundle)
+void rm_bundle_review(rm_bundle *bundle, bool measure_noise)
 {
     g_autofree float *misses = g_new(float, bundle->sighting_count);
     review r = {bundle, misses};
     rm_parallel_for(bundle->pool, (bundle->point_count + BATCH - 1) / BATCH, place_batch, &r);
-    bundle->noise = median_miss(&r);
+    if (measure_noise)
+        bundle->noise = median_miss(&r);
     for (int i = 0; i < bundle->point_count; i++)
         if (!stands_still(&bundle->points[i], misses, bundle->noise))
             bundle->points[i].point.doubt = INFINITY;
+}
+
+void rm_bundle_thin(rm_bundle *bundle, int most)
+{
+    double sightings = 0, credit = 0;
+    for (int i = 0; i < bundle->point_count; i++)
+        sightings += isinf(bundle->points[i].point.doubt) ? 0 : bundle->points[i].count - 1;
+    for (int i = 0; i < bundle->point_count; i++) {
+        rm_bundle_point *p = &bundle->points[i];
+        credit += isinf(p->point.doubt) ? 0 : fmin(1, (p->count - 1) * most / sightings);
+        if (credit >= 1)
+            credit -= 1;
+        else
+            p->point.doubt = INFINITY;
+    }
 }

@@ -32,6 +32,7 @@ typedef struct {
 struct rm_schur {
     rm_bundle *bundle;
     int rows, batches; /* rows of free views; the lens has the one after */
+    int scale_row;     /* the view farthest from the only held one, or -1 */
     bool lens_free;
     double damping;
     eliminated *points;
@@ -130,6 +131,13 @@ rm_schur *rm_schur_new(rm_bundle *bundle)
     *s = (rm_schur){bundle, bundle->view_count - bundle->held, .batches = (bundle->point_count + BATCH - 1) / BATCH};
     for (int i = 0; i < RM_LENS_UNKNOWNS; i++)
         s->lens_free |= bundle->belief.slack[i] > 0;
+    s->scale_row = -1;
+    double farthest = 0;
+    for (int row = 0; row < s->rows && bundle->held == 1; row++) {
+        double distance = rm_distance(bundle->views[row + 1].camera.centre, bundle->views[0].camera.centre);
+        s->scale_row = distance > farthest ? row : s->scale_row;
+        farthest = fmax(farthest, distance);
+    }
     list_entries(s);
     list_blocks(s);
     s->points = g_new(eliminated, bundle->point_count);
@@ -247,6 +255,14 @@ static void add_gravity(const rm_bundle *bundle, const rm_bundle_view *view, dou
     add_pull(pull, by_camera, (double[]){miss.x, miss.y, miss.z}, 3, -weight);
 }
 
+/* With one view held, the size of the whole is still free. This stops a step from wandering along it. */
+static void hold_scale(const rm_bundle *bundle, const rm_bundle_view *view, double *block)
+{
+    rm_vec3 out = rm_unit(rm_sub(view->camera.centre, bundle->views[0].camera.centre));
+    const double along[1][RM_BLOCK] = {{0, 0, 0, out.x, out.y, out.z}};
+    add_product(block, along, along, 1, block[21] + block[28] + block[35]);
+}
+
 RM_KERNEL static void sum_row(void *context, int row)
 {
     rm_schur *s = context;
@@ -278,6 +294,8 @@ RM_KERNEL static void sum_row(void *context, int row)
         }
     }
     add_gravity(bundle, &bundle->views[row + bundle->held], direct, pull);
+    if (row == s->scale_row)
+        hold_scale(bundle, &bundle->views[row + 1], direct);
     for (int i = 0; i < RM_BLOCK; i++)
         direct[i * (RM_BLOCK + 1)] = direct[i * (RM_BLOCK + 1)] * (1 + s->damping) + 1e-6;
     for (int i = 0; i < RM_BLOCK_AREA; i++)

@@ -57,11 +57,10 @@ static void adjust_part(rm_map *map, int part, const rm_lens_belief *belief, rm_
     hold_to_gravity(bundle, map, part);
     if (belief)
         bundle->belief = *belief;
-    for (int round = 0; round < 2; round++) {
-        rm_bundle_review(bundle);
-        rm_bundle_adjust(bundle, round ? 8 : 3, TUNE("ENOUGH", 3e-5F));
-    }
-    rm_bundle_review(bundle);
+    rm_bundle_adjust_from_afar(bundle, 3, 1e-2);
+    rm_bundle_review(bundle, true);
+    rm_bundle_adjust(bundle, 8, TUNE("ENOUGH", 1e-4F));
+    rm_bundle_review(bundle, false);
     rm_bundle_scatter(bundle, map);
 }
 
@@ -100,7 +99,7 @@ void rm_map_settle(rm_map *map, rm_pool *pool)
     rm_lens_belief belief = {0};
     if (!map->lens_given) {
         g_autoptr(rm_bundle) sample = gather_for_calibration(map, pool);
-        rm_calibrate_choose(sample, !map->stills);
+        rm_calibrate(sample, map->stills ? RM_CALIBRATE_STILLS : RM_CALIBRATE_VIDEO);
         belief = sample->belief;
         map->lens = sample->lens;
         g_autoptr(GArray) keys = rm_map_keyframes(map, 0);
@@ -120,7 +119,7 @@ static void close_ties(rm_map *map, int part, rm_pool *pool)
     static const double WIDENINGS[] = {1000, 10, 1};
     g_autoptr(rm_bundle) bundle = gather_part(map, part, pool);
     int untied = bundle->point_count;
-    rm_bundle_review(bundle);
+    rm_bundle_review(bundle, false);
     rm_bundle_add_ties(bundle, map);
     if (bundle->point_count == untied)
         return;

@@ -34,7 +34,7 @@ struct rm_flow {
 rm_flow *rm_flow_new(rm_pool *pool)
 {
     rm_flow *flow = g_new(rm_flow, 1);
-    *flow = (rm_flow){pool, .trails = g_new(rm_trail, MOST_TRAILS), .spacing = 20, .since_key = G_MAXINT / 2};
+    *flow = (rm_flow){pool, .trails = g_new(rm_trail, MOST_TRAILS), .spacing = 16, .since_key = G_MAXINT / 2};
     return flow;
 }
 

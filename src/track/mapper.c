@@ -10,7 +10,7 @@ enum {
     HELD_VIEWS = 10, /* and those before them that hold it in place */
     LEAST_AGREEING = 12,
     MOST_WAITING = 24,     /* keyframes kept for a start */
-    LAST_CALIBRATION = 70, /* keyframes; the lens is revisited each time that the part has doubled, up to here */
+    LAST_CALIBRATION = 60, /* keyframes; the lens is revisited each time that the part has doubled, up to here */
     FRAME_SIGHTINGS = 150  /* kept to pose a frame that is not a keyframe */
 };
 
@@ -106,10 +106,13 @@ static void calibrate(rm_mapper *mapper, bool at_end)
     int count = (int)mapper->keys->len;
     bool due = at_end ? count > mapper->calibrated_on && mapper->calibrated_on < LAST_CALIBRATION / 2
                       : count >= MAX(4, 2 * mapper->calibrated_on);
-    if (mapper->map->lens_given || !due || count > LAST_CALIBRATION)
+    if (!due || count > LAST_CALIBRATION)
         return;
     g_autoptr(rm_bundle) bundle = rm_bundle_gather(mapper->map, keys_of(mapper), count, 1, mapper->pool);
-    rm_calibrate_roughly(bundle);
+    if (mapper->map->lens_given)
+        rm_bundle_review(bundle, true);
+    else
+        rm_calibrate(bundle, RM_CALIBRATE_EARLY);
     rm_bundle_scatter(bundle, mapper->map);
     mapper->calibrated_on = count;
 }
@@ -158,7 +161,7 @@ static bool extend(rm_mapper *mapper, int key)
     int count = MIN((int)mapper->keys->len, FREE_VIEWS + HELD_VIEWS);
     g_autoptr(rm_bundle) bundle = rm_bundle_gather(map, keys_of(mapper) + mapper->keys->len - count, count,
                                                    MAX(count - FREE_VIEWS, count > 4 ? 2 : 1), mapper->pool);
-    rm_bundle_review(bundle);
+    rm_bundle_review(bundle, false);
     rm_bundle_adjust(bundle, (int)TUNE("LOCAL_STEPS", 2), 2e-2);
     rm_bundle_scatter(bundle, map);
     calibrate(mapper, false);

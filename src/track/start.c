@@ -10,10 +10,20 @@ enum { LEAST_SHARED = 25, PLENTY_SHARED = 80 };
 /* Radians */
 static const double WANTED_PARALLAX = 0.02, LEAST_PARALLAX = 0.007, TOLERANCE = 0.003;
 
+/* Radians a second. Through a rolling shutter, a turn that speeds up or slows down looks like travel. */
+static const double MOST_CHANGE_OF_TURN = 0.35;
+
 typedef struct {
     rm_vec3 *first, *last;
     int count;
 } pairs;
+
+static void clear_pairs(pairs *p)
+{
+    g_free(p->first);
+    g_free(p->last);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pairs, clear_pairs)
 
 /* A frame's sightings rise by point. */
 static pairs shared_rays(const rm_map *map, const rm_map_frame *first, const rm_map_frame *last)
@@ -53,16 +63,16 @@ static rm_bundle *build_on(rm_map *map, const int *keys, int count, const rm_pos
     }
     g_autoptr(rm_bundle) ends = rm_bundle_gather(map, (int[]){keys[0], keys[count - 1]}, 2, 1, pool);
     ends->nearness = 0.2;
-    rm_bundle_review(ends);
+    rm_bundle_review(ends, true);
     rm_bundle_scatter(ends, map);
     for (int i = 1, usable; i < count - 1; i++)
         rm_resect(map, rm_map_frame_at(map, keys[i]), map->part_count, true, &usable);
     rm_bundle *bundle = rm_bundle_gather(map, keys, count, 1, pool);
     for (int round = 0; round < 2; round++) {
-        rm_bundle_review(bundle);
+        rm_bundle_review(bundle, true);
         rm_bundle_adjust(bundle, 6, 2e-3);
     }
-    rm_bundle_review(bundle);
+    rm_bundle_review(bundle, true);
     return bundle;
 }
 
@@ -101,6 +111,7 @@ static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, 
                     built[i]->noise, supports[i]);
     }
     bool clear = supports[best] > LEAST_SHARED * count * 0.7;
+    clear &= !map->part_count || noise < 2 * map_noise; /* by now the lens is known */
     for (int i = 0; i < found && !last_chance; i++) {
         double apart = rm_angle(built[i]->views[count - 1].camera.centre, built[best]->views[count - 1].camera.centre);
         clear &= apart < 0.2 || supports[i] < 0.95 * supports[best];
@@ -109,6 +120,7 @@ static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, 
     if (clear) {
         for (int i = 0; i < count; i++)
             rm_map_frame_at(map, keys[i])->part = map->part_count;
+        built[best]->noise = map->part_count ? map_noise : built[best]->noise;
         rm_bundle_scatter(built[best], map);
         map->part_count++;
     }
@@ -117,17 +129,28 @@ static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, 
     return clear;
 }
 
+/* How fast the picture turned between two keyframes, in radians a second. */
+static rm_vec3 rate_of_turn(const rm_map *map, const int *keys)
+{
+    const rm_map_frame *a = rm_map_frame_at(map, keys[0]), *b = rm_map_frame_at(map, keys[1]);
+    g_auto(pairs) p = shared_rays(map, a, b);
+    rm_mat3 b_from_a;
+    rm_two_view_parallax(p.first, p.last, p.count, &b_from_a);
+    return rm_scale(rm_rotation_vector(b_from_a), 1 / (b->time - a->time));
+}
+
 rm_start_result rm_start_part(rm_map *map, const int *keys, int count, bool last_chance, rm_pool *pool)
 {
-    pairs p = shared_rays(map, rm_map_frame_at(map, keys[0]), rm_map_frame_at(map, keys[count - 1]));
-    rm_start_result result = RM_START_FIRST_LOST;
-    if (p.count >= LEAST_SHARED) {
-        last_chance |= p.count < PLENTY_SHARED && (count > 2 || map->stills);
-        bool ready = (count > 2 || last_chance) &&
-                     rm_two_view_parallax(p.first, p.last, p.count) > (last_chance ? LEAST_PARALLAX : WANTED_PARALLAX);
-        result = ready && start_from(map, keys, count, &p, last_chance, pool) ? RM_START_DONE : RM_START_WAIT;
-    }
-    g_free(p.first);
-    g_free(p.last);
-    return result;
+    g_auto(pairs) p = shared_rays(map, rm_map_frame_at(map, keys[0]), rm_map_frame_at(map, keys[count - 1]));
+    if (p.count < LEAST_SHARED)
+        return RM_START_FIRST_LOST;
+    if (!map->stills && !last_chance &&
+        rm_distance(rate_of_turn(map, keys), rate_of_turn(map, keys + count - 2)) > MOST_CHANGE_OF_TURN)
+        return RM_START_FIRST_LOST;
+    last_chance |= p.count < PLENTY_SHARED && (count > 4 || map->stills);
+    rm_mat3 turn;
+    bool ready =
+        (count > (map->stills ? 2 : 3) || last_chance) &&
+        rm_two_view_parallax(p.first, p.last, p.count, &turn) > (last_chance ? LEAST_PARALLAX : WANTED_PARALLAX);
+    return ready && start_from(map, keys, count, &p, last_chance, pool) ? RM_START_DONE : RM_START_WAIT;
 }

@@ -7,7 +7,7 @@
 typedef enum {
     RM_START_DONE,
     RM_START_WAIT,      /* the camera has not yet moved enough, or it is not clear how */
-    RM_START_FIRST_LOST /* the first keyframe shares too little with the last */
+    RM_START_FIRST_LOST /* the first keyframe is of no use with the last */
 } rm_start_result;
 
 /* Poses the unposed keyframes `keys` and places their points, as a new part. With `last_chance`, it settles for
