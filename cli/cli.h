@@ -9,6 +9,10 @@
 int rm_command_map(int argc, const char **argv);
 int rm_command_scale(int argc, const char **argv);
 int rm_command_calibrate(int argc, const char **argv);
+int rm_command_model(int argc, const char **argv);
+int rm_command_segment(int argc, const char **argv);
+int rm_command_teach(int argc, const char **argv);
+int rm_command_verify(int argc, const char **argv);
 
 /* One of `text`, `numbers`, `whole` and `flag` says where the option's value goes. What is not given keeps its value.
  */
@@ -60,6 +64,10 @@ static inline int rm_cli_operand_count(const rm_cli *cli)
 
 /* A line for the user on stderr, unless --quiet. */
 void rm_cli_say(rm_cli *cli, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* For the caller to g_free: a user's text made safe for a terminal, and a percentage that is "-" for NaN. */
+char *rm_cli_plain(const char *text);
+char *rm_cli_percent(double value);
 
 /* These print why the command failed, and return its exit status. */
 int rm_cli_fail(rm_cli *cli, const reefmap_error *error);

@@ -24,12 +24,23 @@ static void erase_bar(rm_cli *cli)
 }
 
 /* File names can hold characters that would steer a terminal. */
-static void print_line(rm_cli *cli, const char *prefix, const char *text)
+char *rm_cli_plain(const char *text)
 {
-    g_autofree char *plain = g_strdup(text);
+    char *plain = g_strdup(text);
     for (char *at = plain; *at; at++)
         if (g_ascii_iscntrl(*at) && *at != '\n')
             *at = '?';
+    return plain;
+}
+
+char *rm_cli_percent(double value)
+{
+    return isnan(value) ? g_strdup("-") : g_strdup_printf("%.1f%%", value);
+}
+
+static void print_line(rm_cli *cli, const char *prefix, const char *text)
+{
+    g_autofree char *plain = rm_cli_plain(text);
     erase_bar(cli);
     (void)fprintf(stderr, "%s%s\n", prefix, plain);
 }

@@ -10,6 +10,10 @@ static const struct {
     {"map", rm_command_map, "turn one dive into a survey: a 3D map, colonies, cover and a report"},
     {"scale", rm_command_scale, "give a finished survey another scale"},
     {"calibrate", rm_command_calibrate, "find the lens of some footage, and write it to a file"},
+    {"model", rm_command_model, "list the models that label frames, or download one"},
+    {"segment", rm_command_segment, "label the frames of some footage: masks, and overlays to look at"},
+    {"teach", rm_command_teach, "make a model of your own classes from labelled pictures"},
+    {"verify", rm_command_verify, "correct a survey's cover with check points that you label"},
 };
 
 static void print_help(FILE *stream)

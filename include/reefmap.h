@@ -111,6 +111,93 @@ typedef struct {
 REEFMAP_API reefmap_calibration_options reefmap_default_calibration_options(void);
 REEFMAP_API bool reefmap_calibrate(const reefmap_calibration_options *options, reefmap_error *error);
 
+/* ---- Models ---- */
+
+typedef struct {
+    const char *name, *purpose, *licence;
+    const char *repository; /* on the Hugging Face hub; NULL for the built-in model */
+    int megabytes;
+    bool on_disk;
+} reefmap_model;
+
+/* The models known by name, from index 0; false after the last. The strings are never freed. */
+REEFMAP_API bool reefmap_model_at(int index, reefmap_model *model);
+
+/* Downloads a model, unless it is on disk. NULL is the default one. */
+REEFMAP_API bool reefmap_model_get(const char *name, const reefmap_control *control, reefmap_error *error);
+
+typedef struct {
+    reefmap_footage footage;     /* may also be single photos */
+    const char *output;          /* a folder, for NNNNNN.png, classes.csv and overlays/ */
+    const char *model, *classes; /* as in reefmap_options */
+    int every;                   /* label every so-manyth frame; 0 for all stills, or two frames a second */
+    bool no_overlays;
+    reefmap_control control;
+} reefmap_segment_options;
+
+REEFMAP_API reefmap_segment_options reefmap_default_segment_options(void);
+
+/* Writes masks that reefmap_options.masks reads back. */
+REEFMAP_API bool reefmap_segment(const reefmap_segment_options *options, reefmap_error *error);
+
+/* ---- Teaching a model, and checking cover ---- */
+
+enum { REEFMAP_MAX_CLASSES = 255, REEFMAP_MAX_NAME = 80 };
+
+/* Zeroed, it has the defaults. docs/teaching.md describes the inputs. */
+typedef struct {
+    const char *const *pictures; /* a folder of photos, photos, or videos; ends with NULL */
+    const char *points, *masks;  /* at most one; with neither, `pictures` holds a folder for each class */
+    const char *classes;         /* a class table */
+    const char *output;          /* the model file to write */
+    int side;                    /* pixels of the long side that pictures are shrunk to */
+    int frames;                  /* the most to take from a video */
+    reefmap_control control;
+} reefmap_teach_options;
+
+typedef struct {
+    char name[REEFMAP_MAX_NAME];
+    int samples;
+    double recall_percent, precision_percent;
+} reefmap_class_accuracy;
+
+/* Each sample is judged by a model that learnt nothing from its picture, or from its strip of the picture. */
+typedef struct {
+    const char *unit, *held_out; /* what the samples are, and what was held out; never freed */
+    double right_percent, mean_iou_percent;
+    int class_count;
+    reefmap_class_accuracy classes[REEFMAP_MAX_CLASSES];
+} reefmap_accuracy;
+
+REEFMAP_API bool reefmap_teach(const reefmap_teach_options *options, reefmap_accuracy *accuracy, reefmap_error *error);
+
+typedef struct {
+    const char *survey;
+    bool to_teach;       /* on the survey's views, into SURVEY/teach; otherwise on its surface, into SURVEY/check */
+    int count;           /* 0 for the default */
+    const char *classes; /* the class table that the page offers; NULL for the survey's */
+    reefmap_control control;
+} reefmap_draw_options;
+
+/* Draws random points, and writes label.html, on which a person labels them. */
+REEFMAP_API bool reefmap_draw_points(const reefmap_draw_options *options, reefmap_error *error);
+
+typedef struct {
+    char name[REEFMAP_MAX_NAME];
+    bool is_group;
+    int points;                                               /* that the person gave this class */
+    double model_percent, percent, low_percent, high_percent; /* before and after correction, with a 95% interval */
+} reefmap_cover_row;
+
+typedef struct {
+    int points, row_count;
+    reefmap_cover_row rows[2 * REEFMAP_MAX_CLASSES];
+} reefmap_cover;
+
+/* Corrects a survey's cover with its labelled check points, and writes SURVEY/check/verified_cover.csv. */
+REEFMAP_API bool reefmap_verify(const char *survey, const char *labelled, const reefmap_control *control,
+                                reefmap_cover *cover, reefmap_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -162,6 +162,8 @@ rm_ecology *rm_ecology_measure(rm_surface *surface, const rm_map *map, const rm_
     list_colonies(site, &transect, footprint, job->pool, ecology);
     rm_photos_choose(site, map, sight, job->pool, ecology->colonies, ecology->colony_count);
     measure_sections(footprint, classes, ecology);
+    if (options->spots)
+        rm_spots_draw(footprint, options->spots);
     ecology->census = rm_census_take(ecology->colonies, ecology->colony_count, classes,
                                      ecology->cover.labelled_area + ecology->cover.excluded_area);
     ecology->line_count = transect.count;

@@ -7,6 +7,7 @@
 #include "ecology/colony.h"
 #include "ecology/cover.h"
 #include "ecology/relief.h"
+#include "ecology/spots.h"
 #include "label/boxes.h"
 #include "map/map.h"
 #include "surface/surface.h"
@@ -56,6 +57,7 @@ typedef struct {
     /* With boxes, colonies come from them, `classes` must be theirs, and the surface's classes are replaced. */
     const rm_boxes *boxes;
     int filmed_width, filmed_height; /* of the frames that the boxes were drawn on */
+    rm_spots *spots;                 /* to fill with random check points, or NULL */
 } rm_ecology_options;
 
 /* Surface and map must be in the same units. Fills the surface's `colony`, and changes its `class_id` where a colony

@@ -62,6 +62,28 @@ static GPtrArray *list_folder(const char *folder, const char *const *endings, re
     return paths;
 }
 
+GPtrArray *rm_photos_among(const char *const *paths)
+{
+    GPtrArray *photos = g_ptr_array_new_with_free_func(g_free);
+    for (reefmap_error unreadable; *paths; paths++) {
+        GPtrArray *inside = g_file_test(*paths, G_FILE_TEST_IS_DIR) ? rm_still_list(*paths, &unreadable) : NULL;
+        if (inside) {
+            g_ptr_array_extend_and_steal(photos, inside);
+        } else if (rm_still_has_ending(*paths)) {
+            g_ptr_array_add(photos, g_strdup(*paths));
+        } else {
+            g_ptr_array_set_size(photos, 0);
+            break;
+        }
+    }
+    return photos;
+}
+
+bool rm_still_has_ending(const char *path)
+{
+    return ends_with(path, STILL_ENDINGS);
+}
+
 GPtrArray *rm_still_list(const char *folder, reefmap_error *error)
 {
     return list_folder(folder, STILL_ENDINGS, error);

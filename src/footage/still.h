@@ -7,8 +7,14 @@
 /* A photo at its own size, upright by its EXIF tag, as RGB. */
 bool rm_still_read(const char *path, rm_image *rgb, reefmap_error *error);
 
+/* Whether a name ends as a photo's does. */
+bool rm_still_has_ending(const char *path);
+
 /* The paths of a folder's photos in natural order (2 before 10), hidden files left out. The caller unrefs it. */
 GPtrArray *rm_still_list(const char *folder, reefmap_error *error);
+
+/* The photos that a list of photos and folders holds, in its order; none if it holds anything else, such as a video. */
+GPtrArray *rm_photos_among(const char *const *paths);
 
 /* A photo as the camera stored it. */
 typedef struct {

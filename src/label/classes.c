@@ -91,6 +91,17 @@ int rm_classes_free_id(const rm_classes *classes)
     return 0;
 }
 
+int rm_classes_find_or_add(rm_classes *classes, const char *name)
+{
+    int id = rm_classes_find(classes, name);
+    if (id || strlen(name) >= RM_CLASS_TEXT)
+        return id;
+    id = rm_classes_free_id(classes);
+    if (id)
+        rm_classes_add(classes, id, name);
+    return id;
+}
+
 bool rm_classes_have_coral(const rm_classes *classes)
 {
     for (int id = 1; id < RM_CLASS_IDS; id++)

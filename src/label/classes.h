@@ -68,6 +68,9 @@ rm_class *rm_classes_add(rm_classes *classes, int id, const char *name);
 /* The lowest id not in use; 0 if the table is full. */
 int rm_classes_free_id(const rm_classes *classes);
 
+/* As rm_classes_find, but adds a class that is missing. 0 if the name is too long or the table full. */
+int rm_classes_find_or_add(rm_classes *classes, const char *name);
+
 bool rm_classes_have_coral(const rm_classes *classes);
 
 /* Whether two classes can be parts of one colony: they share a form, or one is alive and of a genus that has no

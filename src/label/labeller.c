@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "image/resize.h"
+#include "label/features.h"
 #include "label/masks.h"
 #include "label/segmenter.h"
+#include "label/taught.h"
 #include "network/catalogue.h"
 #include "network/weights.h"
 
-/* It has masks or a segmenter. */
+/* It has masks, a segmenter, or a taught model with its features. */
 struct rm_labeller {
     rm_labeller_info info;
     char *name;
@@ -17,6 +19,9 @@ struct rm_labeller {
     GChecksum *fingerprint;
     GHashTable *masks;
     rm_segmenter *segmenter;
+    rm_taught *taught;
+    rm_network *dino;
+    rm_pool *pool;
 };
 
 static void stamp_file(rm_labeller *labeller, const char *path)
@@ -83,6 +88,26 @@ static bool open_default(rm_labeller *labeller, const rm_job *job, reefmap_error
     return open_builtin(labeller, error);
 }
 
+/* A table that is given may change colours, groups and roles. Its classes are matched to the model's by name. */
+static bool open_taught(rm_labeller *labeller, const char *path, const rm_job *job, reefmap_error *error)
+{
+    rm_taught *model = labeller->taught = rm_taught_read(path, error);
+    if (!model)
+        return false;
+    if (!labeller->classes)
+        labeller->classes = g_memdup2(model->classes, sizeof(rm_classes));
+    for (int i = 0; i < model->head.weights.rows; i++) {
+        const char *name = model->classes->by_id[model->ids[i]].name;
+        model->ids[i] = (uint8_t)rm_classes_find(labeller->classes, name);
+        if (!model->ids[i])
+            return rm_fail(error, REEFMAP_BAD_INPUT, "The class table lacks '%s', which %s was taught. Add it.", name,
+                           path);
+    }
+    labeller->pool = job->pool;
+    labeller->dino = rm_features_network(job, error);
+    return labeller->dino != NULL;
+}
+
 static bool open_named(rm_labeller *labeller, const char *model, const rm_job *job, reefmap_error *error)
 {
     if (strcmp(model, "builtin") == 0)
@@ -100,6 +125,8 @@ static bool open_named(rm_labeller *labeller, const char *model, const rm_job *j
                        "an ONNX file, or a SegFormer's folder.",
                        model);
     stamp_file(labeller, model);
+    if (rm_is_taught_file(model))
+        return open_taught(labeller, model, job, error);
     labeller->segmenter = rm_segmenter_from_onnx(model, rm_pool_threads(job->pool), &labeller->classes, error);
     return labeller->segmenter != NULL;
 }
@@ -139,6 +166,8 @@ void rm_labeller_free(rm_labeller *labeller)
     if (labeller->masks)
         g_hash_table_unref(labeller->masks);
     rm_segmenter_free(labeller->segmenter);
+    rm_taught_free(labeller->taught);
+    rm_network_free(labeller->dino);
     g_checksum_free(labeller->fingerprint);
     g_free(labeller->classes);
     g_free(labeller->name);
@@ -154,6 +183,8 @@ bool rm_labeller_picture_size(const rm_labeller *labeller, int frame_width, int 
 {
     if (labeller->segmenter)
         rm_segmenter_picture_size(labeller->segmenter, frame_width, frame_height, width, height);
+    if (labeller->taught)
+        rm_features_picture_size(frame_width, frame_height, labeller->taught->side, width, height);
     return !labeller->masks;
 }
 
@@ -177,6 +208,8 @@ bool rm_labeller_run(rm_labeller *labeller, int frame_index, const rm_image *rgb
         resized = rm_image_resize(rgb, width, height);
         rgb = &resized;
     }
+    if (labeller->taught)
+        return rm_taught_run(labeller->taught, labeller->dino, rgb, labeller->pool, labels, error);
     if (rm_segmenter_run(labeller->segmenter, rgb, labels, error) &&
         rm_labels_adopt(&labels->ids, labeller->classes, labeller->name, error))
         return true;

@@ -13,7 +13,7 @@ typedef struct {
 } rm_labeller_options;
 
 /* May download weights. If the default model cannot be had, notes so and gives the built-in one; a model that was
- * named is never replaced. */
+ * named is never replaced. Borrows the job's pool. */
 rm_labeller *rm_labeller_open(const rm_labeller_options *options, const rm_job *job, reefmap_error *error);
 void rm_labeller_free(rm_labeller *labeller);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_labeller, rm_labeller_free)

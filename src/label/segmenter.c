@@ -61,7 +61,8 @@ static rm_classes *lacks_table(const char *model, const char *path, reefmap_erro
 /* In the file's metadata, or beside NAME.onnx as NAME.csv. */
 static rm_classes *table_of_onnx(const rm_network *network, const char *path, reefmap_error *error)
 {
-    g_autofree char *beside = g_strdup_printf("%.*s.csv", (int)(strrchr(path, '.') - path), path);
+    size_t stem = strlen(path) - (g_str_has_suffix(path, ".onnx") ? strlen(".onnx") : 0);
+    g_autofree char *beside = g_strdup_printf("%.*s.csv", (int)stem, path);
     if (g_file_test(beside, G_FILE_TEST_EXISTS))
         return rm_classes_open(beside, error);
     g_autofree char *note = rm_network_note(network, "classes"), *text = note ? g_utf8_make_valid(note, -1) : NULL;

@@ -38,9 +38,22 @@ static rm_ecology *measure_part(rm_run *run, const part_export *out, rm_surface 
                                   .section_length = metres_or_default(out, run->options.section_length),
                                   .edits = edits,
                                   .boxes = run->boxes,
+                                  .spots = run->spots,
                                   .filmed_width = (int)rm_run_footage_fact(run, "width"),
                                   .filmed_height = (int)rm_run_footage_fact(run, "height")};
     return rm_ecology_measure(surface, run->map, run->classes, &options, &run->session.job, error);
+}
+
+rm_surface *rm_run_measure(rm_run *run, reefmap_error *error)
+{
+    g_autoptr(rm_surface) surface = rm_run_load_surface(run, 0, error);
+    if (!surface)
+        return NULL;
+    g_autofree char *edits = g_build_filename(run->folder.path, EDITS_NAME, NULL);
+    rm_map_move_part(run->map, 0, &(rm_similarity){.scale = run->scale.factor, .rotation = rm_mat3_identity()});
+    rm_surface_scale(surface, run->scale.factor);
+    g_autoptr(rm_ecology) ecology = measure_part(run, &(part_export){.scale = run->scale}, surface, edits, error);
+    return ecology ? g_steal_pointer(&surface) : NULL;
 }
 
 static char *title_of(const rm_run *run, int part)

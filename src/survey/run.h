@@ -29,6 +29,7 @@ typedef struct {
     rm_depths *depths;
     rm_classes *classes;
     rm_scale_result scale;
+    rm_spots *spots;    /* for rm_run_measure to fill */
     double points_unit; /* the units of options.scale.points for each nominal unit */
 } rm_run;
 
@@ -60,6 +61,14 @@ rm_surface *rm_run_load_surface(const rm_run *run, int part, reefmap_error *erro
 
 /* Scales, measures and exports every part, and moves the results into the survey's folder. */
 bool rm_run_results(rm_run *run, reefmap_error *error);
+
+/* The main part's surface, measured as for the results, with it and the map in the survey's units. */
+rm_surface *rm_run_measure(rm_run *run, reefmap_error *error);
+
+/* Opens the stages of a finished survey again, with its scale, and hands them to `visit`. */
+typedef bool rm_run_visitor(rm_run *run, const void *context, reefmap_error *error);
+bool rm_run_revisit(const char *folder, const reefmap_control *control, rm_run_visitor *visit, const void *context,
+                    reefmap_error *error);
 
 /* A number that the path stage recorded about the footage, such as "width". */
 double rm_run_footage_fact(const rm_run *run, const char *name);

@@ -186,3 +186,25 @@ reefmap_survey *reefmap_rescale(const char *folder, const reefmap_scale *scale, 
                ? reefmap_survey_open(folder, error)
                : NULL;
 }
+
+bool rm_run_revisit(const char *folder, const reefmap_control *control, rm_run_visitor *visit, const void *context,
+                    reefmap_error *error)
+{
+    reefmap_survey *survey = reefmap_survey_open(folder, error);
+    if (!survey)
+        return false;
+    double factor = reefmap_survey_number(survey, "scale.metres_per_unit");
+    reefmap_survey_close(survey);
+    g_autoptr(json_t) recipe = NULL;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_auto(rm_run) run = {.scale = {"", !isnan(factor), isnan(factor) ? 1 : factor, NAN}};
+    if (!begin(&run, folder, control, error))
+        return false;
+    g_autofree char *path = g_build_filename(run.folder.work, RECIPE_NAME, NULL);
+    recipe = rm_json_read(path, error);
+    if (!recipe)
+        return rm_fail(error, REEFMAP_BAD_INPUT, "The working files in %s are gone. Run `reefmap map` again.",
+                       run.folder.work);
+    reefmap_scale none = reefmap_default_options().scale;
+    return follow_recipe(&run, recipe, paths, &none, error) && visit(&run, context, error);
+}

@@ -1,0 +1,170 @@
+/* Cover, corrected with the check points that a person labelled. */
+#include <math.h>
+
+#include "export/table.h"
+#include "label/correction.h"
+#include "label/points.h"
+#include "survey/check_file.h"
+#include "survey/session.h"
+
+enum { LEAST_POINTS = 30 };
+
+typedef struct {
+    rm_classes *classes;
+    rm_check *check;
+    GHashTable *drawn; /* "NAME ROW COLUMN" to a queue of the model's ids there that await their label */
+    size_t drawn_count;
+} checking;
+
+static void clear_checking(checking *c)
+{
+    g_free(c->classes);
+    g_free(c->check);
+    g_hash_table_unref(c->drawn);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(checking, clear_checking)
+
+static char *place_of(const char *name, double row, double column)
+{
+    return g_strdup_printf("%s %ld %ld", name, lround(row), lround(column));
+}
+
+static bool unpack_points(const json_t *points, checking *c)
+{
+    c->drawn_count = json_array_size(points);
+    for (size_t i = 0; i < c->drawn_count; i++) {
+        const char *name = NULL;
+        int row = 0, column = 0, id = 0;
+        if (json_unpack(json_array_get(points, i), "[siii]", &name, &row, &column, &id) != 0 || id < 0 ||
+            id >= RM_CLASS_IDS)
+            return false;
+        g_autofree char *place = place_of(name, row, column);
+        if (!g_hash_table_contains(c->drawn, place))
+            g_hash_table_insert(c->drawn, g_strdup(place), g_queue_new());
+        g_queue_push_tail(g_hash_table_lookup(c->drawn, place), GINT_TO_POINTER(id));
+    }
+    return true;
+}
+
+static bool read_check(const char *survey, checking *c, reefmap_error *error)
+{
+    g_autofree char *path = g_build_filename(survey, RM_CHECK_FOLDER, RM_CHECK_FILE, NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return rm_fail(error, REEFMAP_BAD_INPUT, "%s has no check points. Draw them with `reefmap verify %s`.", survey,
+                       survey);
+    g_autoptr(json_t) root = rm_json_read(path, error);
+    if (rm_json_number_at(root, "format") > RM_CHECK_FORMAT)
+        return rm_fail(error, REEFMAP_BAD_INPUT, "%s was written by a later reefmap. Update reefmap.", path);
+    const char *table = json_string_value(json_object_get(root, "classes"));
+    c->classes = table ? rm_classes_from_csv(table, path, error) : NULL;
+    for (int id = 0; id < RM_CLASS_IDS; id++)
+        c->check->area[id] = fmax(0, json_number_value(json_array_get(json_object_get(root, "areas"), (size_t)id)));
+    return (c->classes && unpack_points(json_object_get(root, "points"), c)) ||
+           rm_fail(error, REEFMAP_BAD_INPUT, "%s is damaged. `reefmap verify %s` draws the same points again.", path,
+                   survey);
+}
+
+static bool count_labels(const char *path, checking *c, int *labelled, const rm_job *job, reefmap_error *error)
+{
+    g_autoptr(rm_csv) csv = rm_points_open(path, error);
+    for (int row = 0; csv && row < rm_csv_rows(csv); row++) {
+        rm_point_row point;
+        int unused = rm_classes_free_id(c->classes);
+        if (!rm_points_read(csv, row, c->classes, &point, error))
+            return false;
+        g_autofree char *place = place_of(point.name, point.row, point.column);
+        GQueue *waiting = g_hash_table_lookup(c->drawn, place);
+        if (!waiting || g_queue_is_empty(waiting))
+            return rm_csv_fail(
+                csv, row, error,
+                "%s at row %g, column %g is %s. Give the file that this survey's check/label.html saved.", point.name,
+                point.row, point.column, waiting ? "listed twice" : "not one of the check points");
+        int model = GPOINTER_TO_INT(g_queue_pop_head(waiting));
+        if (point.id == RM_UNLABELLED)
+            continue;
+        if (point.id == unused)
+            rm_job_note(job, "The label '%s' is not in the class table. It counts as cover, in no group.",
+                        c->classes->by_id[point.id].name);
+        c->check->points[model][point.id]++;
+        ++*labelled;
+    }
+    return csv && (*labelled >= LEAST_POINTS ||
+                   rm_fail(error, REEFMAP_BAD_INPUT,
+                           "%s has %d labelled points. A correction needs at least %d, and 300 are better.", path,
+                           *labelled, LEAST_POINTS));
+}
+
+/* A group gets its row at its first class, and none if it is only that class under the same name. */
+static void add_row(const checking *c, int id, bool is_group, reefmap_cover *cover)
+{
+    const rm_class *all = c->classes->by_id;
+    bool wanted[RM_CLASS_IDS] = {0}, present = false, others = false;
+    for (int other = 1; other < RM_CLASS_IDS; other++) {
+        wanted[other] = all[other].in_cover && (is_group ? g_str_equal(all[other].group, all[id].group) : other == id);
+        if (wanted[other] && other < id)
+            return;
+        present |= wanted[other] && c->check->area[other] > 0;
+        others |= wanted[other] && !g_str_equal(all[other].name, all[id].group);
+    }
+    rm_corrected corrected = rm_cover_corrected(c->check, c->classes, wanted);
+    if ((!present && !corrected.points) || (is_group && !others))
+        return;
+    reefmap_cover_row *row = &cover->rows[cover->row_count++];
+    *row = (reefmap_cover_row){
+        "", is_group, corrected.points, corrected.model_percent, corrected.percent, corrected.low, corrected.high};
+    g_strlcpy(row->name, is_group ? all[id].group : all[id].name, sizeof row->name);
+}
+
+static int in_listing_order(const void *first, const void *second)
+{
+    const reefmap_cover_row *a = first, *b = second;
+    if (a->is_group != b->is_group)
+        return a->is_group - b->is_group;
+    int larger = (a->percent < b->percent) - (a->percent > b->percent);
+    return larger ? larger : strcmp(a->name, b->name);
+}
+
+static json_t *row_of(const reefmap_cover_row *cover)
+{
+    json_t *row = json_object();
+    rm_row_text(row, "class", cover->name);
+    rm_row_text(row, "level", cover->is_group ? "group" : "class");
+    rm_row_number(row, "percent", cover->percent, 2);
+    rm_row_number(row, "low_percent", cover->low_percent, 2);
+    rm_row_number(row, "high_percent", cover->high_percent, 2);
+    rm_row_number(row, "model_percent", cover->model_percent, 2);
+    rm_row_integer(row, "points", cover->points);
+    return row;
+}
+
+static bool write_cover(const char *survey, const reefmap_cover *cover, reefmap_error *error)
+{
+    g_autoptr(json_t) table = rm_table_new(row_of(&cover->rows[0]));
+    for (int i = 0; i < cover->row_count; i++)
+        rm_table_add(table, row_of(&cover->rows[i]));
+    g_autofree char *path = g_build_filename(survey, RM_CHECK_FOLDER, RM_VERIFIED_FILE, NULL);
+    return rm_table_write(table, path, error);
+}
+
+bool reefmap_verify(const char *survey, const char *labelled, const reefmap_control *control, reefmap_cover *cover,
+                    reefmap_error *error)
+{
+    g_auto(rm_session) session = {0};
+    rm_session_open(&session, control);
+    g_auto(checking)
+        c = {.check = g_new0(rm_check, 1),
+             .drawn = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_queue_free)};
+    memset(cover, 0, sizeof *cover);
+    if (!read_check(survey, &c, error) || !count_labels(labelled, &c, &cover->points, &session.job, error))
+        return false;
+    if ((size_t)cover->points < c.drawn_count)
+        rm_job_note(&session.job,
+                    "%zu of the %zu points have no label. That is sound if you stopped early; if you passed over hard "
+                    "ones, the classes that are hard to tell come out too small.",
+                    c.drawn_count - (size_t)cover->points, c.drawn_count);
+    for (int id = 1; id < RM_CLASS_IDS; id++)
+        for (int is_group = 0; is_group <= 1 && c.classes->by_id[id].in_cover; is_group++)
+            add_row(&c, id, is_group, cover);
+    qsort(cover->rows, (size_t)cover->row_count, sizeof *cover->rows, in_listing_order);
+    return write_cover(survey, cover, error);
+}
