@@ -25,13 +25,13 @@ const char *rm_fate_name(rm_fate fate)
 
 /* A survey whose groups are its listed colonies. */
 typedef struct {
-    const rm_visit *visit;
+    const rm_surveyed *visit;
     rm_site *site;
     rm_lists members;
     rm_top_view *view;
 } side;
 
-static side side_of(const rm_visit *visit)
+static side side_of(const rm_surveyed *visit)
 {
     side s = {visit, rm_site_new(visit->surface, visit->classes), .view = rm_top_view_new(visit->surface, 0)};
     s.site->group_count = visit->colony_count;
@@ -246,7 +246,8 @@ static void carry_points(void *context, int task)
     }
 }
 
-rm_change *rm_change_measure(const rm_visit *first, const rm_visit *second, const rm_job *job, reefmap_error *error)
+rm_change *rm_change_measure(const rm_surveyed *first, const rm_surveyed *second, const rm_job *job,
+                             reefmap_error *error)
 {
     g_autoptr(rm_alignment) alignment = rm_align_surfaces(first->surface, second->surface, job, error);
     if (!alignment)

@@ -60,9 +60,10 @@ typedef struct {
     const rm_classes *classes;
     const rm_listing *colonies; /* colonies[i].id is i + 1; the shares are not read */
     int colony_count;
-} rm_visit;
+} rm_surveyed;
 
 /* Moves the second surface onto the first. Fails if they share no reef. */
-rm_change *rm_change_measure(const rm_visit *first, const rm_visit *second, const rm_job *job, reefmap_error *error);
+rm_change *rm_change_measure(const rm_surveyed *first, const rm_surveyed *second, const rm_job *job,
+                             reefmap_error *error);
 void rm_change_free(rm_change *change);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_change, rm_change_free)

@@ -52,6 +52,12 @@ static bool write_colonies(const rm_results *results, const char *path, reefmap_
     return rm_table_write(table, path, error);
 }
 
+static bool write_class_table(const rm_results *results, const char *path, reefmap_error *error)
+{
+    g_autofree char *text = rm_classes_to_csv(results->classes);
+    return rm_write_file(path, text, strlen(text), error);
+}
+
 static bool write_summary_tables(const export *e, const char *folder, reefmap_error *error)
 {
     for (const rm_table_file *file = rm_summary_tables; file->path; file++) {
@@ -78,6 +84,7 @@ static const struct {
     {"layers/transect.geojson", rm_export_transect, NULL},
     {"trajectory.tum", write_trajectory, NULL},
     {"colonies.csv", write_colonies, NULL},
+    {"tables/classes.csv", write_class_table, NULL},
     {"", NULL, write_summary_tables},
 };
 

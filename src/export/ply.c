@@ -5,7 +5,13 @@
 
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
-enum { BATCH = 2048 };
+enum { BATCH = 2048, LONGEST_HEADER = 2048 };
+
+static const char PROPERTIES[] = "property float x\nproperty float y\nproperty float z\n"
+                                 "property uchar red\nproperty uchar green\nproperty uchar blue\n"
+                                 "property float nx\nproperty float ny\nproperty float nz\n"
+                                 "property uchar scalar_class\nproperty uint scalar_instance\n";
+static const float FARTHEST = 1e6F; /* of a point that is read back */
 
 typedef struct __attribute__((packed)) {
     rm_point position;
@@ -24,12 +30,9 @@ static void write_header(FILE *stream, const rm_results *results, const GArray *
 {
     fprintf(stream,
             "ply\nformat binary_little_endian 1.0\ncomment reefmap " REEFMAP_VERSION "\ncomment z is up; %s\n"
-            "element vertex %d\nproperty float x\nproperty float y\nproperty float z\n"
-            "property uchar red\nproperty uchar green\nproperty uchar blue\n"
-            "property float nx\nproperty float ny\nproperty float nz\n"
-            "property uchar scalar_class\nproperty uint scalar_instance\n",
+            "element vertex %d\n%s",
             results->ecology->scaled ? "units are metres" : "no scale was given, so the units are arbitrary",
-            results->surface->count);
+            results->surface->count, PROPERTIES);
     if (triangles)
         fprintf(stream, "element face %u\nproperty list uchar int vertex_indices\n", triangles->len);
     fputs("end_header\n", stream);
@@ -79,4 +82,42 @@ bool rm_export_mesh(const rm_results *results, const char *path, reefmap_error *
 {
     g_autoptr(GArray) triangles = rm_surface_mesh(results->surface);
     return write_ply(results, triangles, path, error);
+}
+
+/* The number of vertices, if the file is laid out as we write it; otherwise 0. */
+static int count_vertices(const char *bytes, size_t size)
+{
+    static const char element[] = "element vertex ";
+    g_autofree char *header = g_strndup(bytes, MIN(size, LONGEST_HEADER));
+    g_autofree char *ending = g_strconcat("\n", PROPERTIES, "end_header\n", NULL);
+    char *rest = strstr(header, element);
+    guint64 count = rest ? g_ascii_strtoull(rest + strlen(element), &rest, 10) : 0;
+    bool ours = count > 0 && count <= RM_CLOUD_MOST_POINTS &&
+                g_str_has_prefix(header, "ply\nformat binary_little_endian") && g_str_has_prefix(rest, ending) &&
+                size == (size_t)(rest - header) + strlen(ending) + count * sizeof(vertex);
+    return ours ? (int)count : 0;
+}
+
+rm_surface *rm_import_cloud(const char *path, reefmap_error *error)
+{
+    size_t size;
+    g_autofree char *bytes = rm_read_file(path, LONGEST_HEADER + RM_CLOUD_MOST_POINTS * sizeof(vertex), &size, error);
+    if (!bytes)
+        return NULL;
+    int count = count_vertices(bytes, size);
+    g_autoptr(rm_surface) surface = rm_surface_new(count);
+    const vertex *vertices = (const vertex *)(bytes + size) - count;
+    bool sound = count > 0;
+    for (int i = 0; i < count && sound; i++) {
+        surface->position[i] = vertices[i].position;
+        surface->colour[i] = vertices[i].colour;
+        surface->normal[i] = vertices[i].normal;
+        surface->class_id[i] = vertices[i].class_id;
+        surface->colony[i] = vertices[i].colony;
+        sound = rm_norm(rm_point_vec(surface->position[i])) < FARTHEST && rm_norm(rm_point_vec(surface->normal[i])) < 2;
+    }
+    if (!sound)
+        rm_fail(error, REEFMAP_BAD_INPUT,
+                "%s is damaged, or was saved by another program. Run `reefmap map` again to restore it.", path);
+    return sound ? g_steal_pointer(&surface) : NULL;
 }
