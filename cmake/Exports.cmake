@@ -19,3 +19,4 @@ reefmap_embed_page(common data format dom charts table gestures drawing plan)
 reefmap_embed_page(report survey cloud top camera splats shapes scene ruler maps edits colonies figures verdict advice
                    record main)
 reefmap_embed_page(labelling session main)
+reefmap_embed_page(season main)

@@ -85,8 +85,6 @@ json_t *rm_page_classes(const rm_classes *classes)
         rm_row_text(row, "name", class->name);
         rm_row_text(row, "group", class->group);
         rm_row_text(row, "colonyName", class->growth == RM_GROWTH_NONE ? NULL : class->colony_name);
-        rm_row_text(row, "state", rm_state_name(class->state));
-        rm_row_flag(row, "coral", class->coral);
         json_array_append_new(list, row);
     }
     return list;

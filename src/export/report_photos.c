@@ -34,7 +34,8 @@ static json_t *photo_json(const rm_frame *frame, const rm_photo *photo, int most
     double scale = fmin(1, (double)most_side / MAX(width, height));
     g_auto(rm_image) rgb = rm_frame_rgb(&cut, MAX(2, (int)(scale * width)), MAX(2, (int)(scale * height)));
     double box[] = {(left - x) / width, (top - y) / height, (right - left) / width, (bottom - top) / height};
-    return json_pack("{s:o, s:o}", "picture", rm_page_picture(&rgb, QUALITY), "box",
+    return json_pack("{s:o, s:o, s:o}", "picture", rm_page_picture(&rgb, QUALITY), "aspect",
+                     rm_json_rounded((double)rgb.width / rgb.height, BOX_PLACES), "box",
                      rm_json_rounded_list(box, 4, BOX_PLACES));
 }
 
@@ -67,7 +68,7 @@ json_t *rm_report_photos(const rm_results *results, size_t most_bytes)
     g_ptr_array_set_size(by_id, results->ecology->colony_count + 1);
     cut_photos(results->pictures, colonies, (int)fmin(MOST_SIDE, sqrt(pixels / colonies->len)), by_id);
 
-    const size_t wrapping_bytes = 64;
+    const size_t wrapping_bytes = 80;
     size_t bytes = 0;
     for (guint i = 0; i < colonies->len; i++) {
         int id = ((const rm_colony *)colonies->pdata[i])->id;

@@ -8,6 +8,7 @@ static json_t *class_row(int id, const rm_class *class)
     rm_row_text(row, "class", class->name);
     rm_row_text(row, "group", class->group);
     rm_row_text(row, "benthic_category", class->mermaid);
+    rm_row_text(row, "colony_class", class->growth == RM_GROWTH_NONE ? NULL : class->colony_name);
     rm_row_text(row, "colour", colour);
     rm_row_flag(row, "in_cover", class->in_cover);
     return row;

@@ -32,27 +32,31 @@ const shorten = (text, room) => {
   return text.length > letters ? `${text.slice(0, letters - 1)}…` : text;
 };
 
+/** The names and the axis of a chart of level bars, with x(value) and y(row), leaving `margin` free at the right. */
+function barChartFrame(width, names, margin, ticks, axisName) {
+  const rowHeight = 24;
+  const left = Math.min(0.42 * width, CHART.letterWidth * Math.max(...names.map((name) => name.length)) + 20);
+  const bottom = names.length * rowHeight + 4;
+  const x = (value) => left + ((width - margin - left) * value) / ticks.at(-1);
+  const y = (row) => (row + 0.5) * rowHeight;
+  const centred = { "text-anchor": "middle", fill: CHART.muted };
+  const elements = [
+    ticks.map((tick) => [chartLine(x(tick), 0, x(tick), bottom, CHART.grid), chartText(x(tick), bottom + 11, tidy(tick), centred)]),
+    names.map((name, i) => chartText(left - 8, y(i), shorten(name, left - 14), { "text-anchor": "end" })),
+    chartText(x(ticks.at(-1) / 2), bottom + 29, axisName, centred)];
+  return { x, y, elements, height: bottom + 38 };
+}
+
 /** A bar for each of `rows`: { name, value, text, colour, low, high }, the last two for an interval. */
 function barChart(width, rows, axisName, leastStep = 0) {
-  const rowHeight = 24;
-  const left = Math.min(0.42 * width, CHART.letterWidth * Math.max(...rows.map((row) => row.name.length)) + 14);
-  const right = width - CHART.letterWidth * Math.max(...rows.map((row) => row.text.length)) - 16;
-  const bottom = rows.length * rowHeight + 4;
+  const margin = CHART.letterWidth * Math.max(...rows.map((row) => row.text.length)) + 18;
   const ticks = axisTicks(0, Math.max(...rows.map((row) => row.high ?? row.value)), leastStep);
-  const x = (value) => left + ((right - left) * value) / ticks.at(-1);
-  const centred = { "text-anchor": "middle", fill: CHART.muted };
-  const grid = ticks.map((tick) => [
-    chartLine(x(tick), 0, x(tick), bottom, CHART.grid), chartText(x(tick), bottom + 11, tidy(tick), centred)]);
-  const bars = rows.map((row, i) => {
-    const y = (i + 0.5) * rowHeight;
-    const interval = row.low != null && `M${x(row.low)} ${y - 4}v8m0-4H${x(row.high)}m0-4v8`;
-    return [
-      chartText(left - 8, y, shorten(row.name, left - 10), { "text-anchor": "end" }),
-      chartBar(left, y - 8, x(row.value) - left, 16, row.colour ?? CHART.accent, `${row.name}: ${row.text}`),
-      interval && svg("path", { d: interval, stroke: CHART.ink, fill: "none" }),
-      chartText(width, y, row.text, { "text-anchor": "end" })];
-  });
-  return chartRoot(width, bottom + 38, [grid, bars, chartText((left + right) / 2, bottom + 29, axisName, centred)]);
+  const { x, y, elements, height } = barChartFrame(width, rows.map((row) => row.name), margin, ticks, axisName);
+  const bars = rows.map((row, i) => [
+    chartBar(x(0), y(i) - 8, x(row.value) - x(0), 16, row.colour ?? CHART.accent, `${row.name}: ${row.text}`),
+    row.low != null && svg("path", { d: `M${x(row.low)} ${y(i) - 4}v8m0-4H${x(row.high)}m0-4v8`, stroke: CHART.ink, fill: "none" }),
+    chartText(width, y(i), row.text, { "text-anchor": "end" })]);
+  return chartRoot(width, height, [elements, bars]);
 }
 
 /** Names and colours in rows. Returns the elements and the height that they take. */
@@ -65,6 +69,20 @@ function chartKey(series, left, top, width) {
     return [chartBar(x - room, y, 11, 11, colour, name), chartText(x - room + 16, y + 6, name)];
   });
   return { elements, height: series.length ? y - top + 16 : 0 };
+}
+
+/** A bar from 0 to 100 for each of `names`, cut into `series`: { name, colour, values }. */
+function shareChart(width, names, series, axisName) {
+  const bars = barChartFrame(width, names, 16, [0, 25, 50, 75, 100], axisName);
+  const pieces = names.map((_, i) => {
+    let base = 0;
+    return series.filter(({ values }) => values[i] > 0).map(({ name, colour, values }) => {
+      base += values[i];
+      return chartBar(bars.x(base - values[i]), bars.y(i) - 8, bars.x(values[i]) - bars.x(0), 16, colour, `${name}: ${percent(values[i], 1)}`);
+    });
+  });
+  const key = chartKey(series, bars.x(0), bars.height + 4, width);
+  return chartRoot(width, bars.height + key.height + 4, [bars.elements, pieces, key.elements]);
 }
 
 /** Axes around what `drawMarks(x, y)` returns. x runs from 0 to 1, and `xTicks` lists [x, text]. */

@@ -20,7 +20,7 @@ function colonyPhoto(colony) {
   const photo = DATA.photos[colony.id];
   if (!photo) return muted("This page has no photo of it.");
   const [left, top, width, height] = photo.box.map((share) => `${100 * share}%`);
-  return html("div", { class: "photo" },
+  return html("div", { class: "photo", style: `--aspect:${photo.aspect}` },
     html("img", { src: photo.picture, alt: `Colony ${colony.id} as filmed` }),
     html("i", { style: `left:${left};top:${top};width:${width};height:${height}` }));
 }

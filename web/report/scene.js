@@ -28,7 +28,10 @@ class SceneView {
   tools() {
     const ruler = button("Ruler", () => (this.reader.tool?.isRuler ? this.reader.useTool(null) : useRuler(this.reader)), { id: "ruler" });
     this.reader.on("tool", () => ruler.setAttribute("aria-pressed", Boolean(this.reader.tool?.isRuler)));
-    const save = () => saveCanvases("reef-3d.png", [this.reef, this.overlay], () => [0, 0]);
+    const save = () => {
+      this.paint();
+      saveCanvases("reef-3d.png", [this.reef, this.overlay], () => [0, 0]);
+    };
     return html("div", { class: "tools" },
       html("h3", {}, "In 3D"),
       choices({ colour: "True colour", class: "Class", height: "Height" }, "colour", (colouring) => this.change({ colouring })),

@@ -10,11 +10,6 @@ const framesThatAre = (state) => sum(stretchesThatAre(state).map((stretch) => st
 const FRAME_COUNT = Math.max(SUMMARY.frames?.chosen ?? 0, sum(DATA.stretches.map((stretch) => stretch.frames)));
 const MAPPED_PERCENT = Math.floor((100 * framesThatAre("mapped")) / FRAME_COUNT);
 
-/** Null, not zero, where the labels cannot tell coral. */
-const LIVE_CORAL_PERCENT = DATA.knowsCoral && TABLES.cover.length
-  ? sum(TABLES.cover.filter((row) => DATA.classes.some((kind) => kind.name === row.class && kind.coral && kind.state !== "dead")).map((row) => row.percent))
-  : null;
-
 function checkMapping() {
   const [enough, tooLittle] = [90, 50];
   const longest = stretchesThatAre("lost").sort((a, b) => b.frames - a.frames)[0];
@@ -130,7 +125,7 @@ function keyFigures() {
   return html("div", { class: "figures" },
     keyFigure("Footage mapped", String(MAPPED_PERCENT), "%", STILLS ? `of ${FRAME_COUNT} stills` : `of ${duration(DATA.stretches.at(-1).to - DATA.stretches[0].from)}`),
     keyFigure("Area", rounded(TOTALS.mapped_area_m2), " m²", DATA.scaled ? `along ${withUnit(fixed(TOTALS.length_m, 1), "m")}` : "needs a scale"),
-    keyFigure("Living coral", fixed(LIVE_CORAL_PERCENT, 1), "%", LIVE_CORAL_PERCENT == null ? noCoral : "cover, bleached included"),
+    keyFigure("Living coral", fixed(TOTALS.living_coral_percent, 1), "%", TOTALS.living_coral_percent == null ? noCoral : "cover, bleached included"),
     keyFigure("Coral colonies", fixed(TOTALS.coral_colonies), "", TOTALS.coral_colonies == null ? noCoral : density),
     keyFigure("Bleached", fixed(TOTALS.bleached_area_percent, 1), "%", TOTALS.bleached_area_percent == null ? "not known" : "of living coral, by area"),
     keyFigure("Rugosity", fixed(TOTALS.rugosity, 2), "", "1 is flat"));

@@ -1,0 +1,126 @@
+/* The layers as GDAL reads them. */
+#include "export/geotiff.h"
+#include "support/check.h"
+#include "support/showcase.h"
+
+/* What a command prints, run in the survey's folder. It must not complain. */
+static __attribute__((format(printf, 2, 3))) char *run(const showcase *s, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_auto(GStrv) words = NULL;
+    g_autofree char *complaints = NULL;
+    char *output = NULL;
+    int status = 0;
+    assert_true(g_shell_parse_argv(line, NULL, &words, NULL));
+    assert_true(
+        g_spawn_sync(s->folder, words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &output, &complaints, &status, NULL));
+    assert_string_equal(complaints, "");
+    assert_int_equal(status, 0);
+    return output;
+}
+
+/* `system` is -geoloc for the raster's own coordinates, or -wgs84. */
+static double value_at(const showcase *s, const char *file, const char *system, double x, double y)
+{
+    g_autofree char *value = run(s, "gdallocationinfo -valonly -b 1 %s layers/%s %.9f %.9f", system, file, x, y);
+    return g_ascii_strtod(value, NULL);
+}
+
+static void assert_only_first_colony_at(const showcase *s, double x, double y)
+{
+    g_autofree char *found =
+        run(s, "ogrinfo -al -q -geom=NO -spat %.9f %.9f %.9f %.9f layers/colonies.geojson", x, y, x + 1e-8, y + 1e-8);
+    assert_non_null(strstr(found, " id (Integer) = 1\n"));
+    assert_ptr_equal(strstr(found, "OGRFeature"), g_strrstr(found, "OGRFeature"));
+}
+
+static void layers_are_in_local_metres(void **state)
+{
+    showcase *s = *state;
+    need_program("gdalinfo");
+    showcase_export(s, 0);
+    assert_near(value_at(s, "height.tif", "-geoloc", 0.6, 0.4), 0.25, 0.015);
+    assert_near(value_at(s, "classes.tif", "-geoloc", 1.4, -0.4), BRANCHING, 0);
+    assert_near(value_at(s, "classes.tif", "-geoloc", 1.4, 0.4), SAND, 0);
+    assert_only_first_colony_at(s, 0.6, 0.4);
+
+    g_autofree char *classes = run(s, "gdalinfo layers/classes.tif"), *heights = run(s, "gdalinfo layers/height.tif");
+    g_autofree char *outlines = run(s, "ogrinfo -al -so layers/colonies.geojson");
+    assert_non_null(strstr(classes, " 5: 194,178,128,255"));
+    assert_non_null(strstr(classes, "NoData Value=0"));
+    assert_non_null(strstr(heights, "NoData Value=nan"));
+    assert_non_null(strstr(heights, "ENGCRS[\"reefmap local metres\""));
+    assert_non_null(strstr(outlines, "ENGCRS[\"reefmap local metres\""));
+}
+
+static void mosaic_keeps_each_pixel_in_its_place(void **state)
+{
+    showcase *s = *state;
+    need_program("gdalinfo");
+    showcase_export(s, 0);
+    g_auto(rm_image) rgba = rm_image_new(300, 270, 4); /* more than one tile each way */
+    memcpy(rgba.pixels + 4 * (260 * 300 + 290), (uint8_t[]){10, 20, 30, 255}, 4);
+    rm_mosaic mosaic = {rgba, 0.01, -1, 2};
+    assert_true(rm_export_orthomosaic(&s->results, &mosaic, showcase_path(s, "one.tif"), &(reefmap_error){0}));
+    g_autofree char *pixel = run(s, "gdallocationinfo -valonly -geoloc one.tif 1.905 -0.605"),
+                    *info = run(s, "gdalinfo one.tif");
+    assert_string_equal(pixel, "10\n20\n30\n255\n");
+    assert_non_null(strstr(info, "ColorInterp=Alpha"));
+}
+
+/* By the radii of curvature of WGS 84, which over a few metres is exact. */
+static rm_vec2 degrees_at(const rm_place *place, double ahead, double to_left)
+{
+    const double radius = 6378137, eccentricity2 = 0.00669437999, degree = M_PI / 180;
+    double w2 = 1 - eccentricity2 * pow(sin(place->latitude * degree), 2), bearing = place->bearing * degree;
+    double east = ahead * sin(bearing) - to_left * cos(bearing), north = ahead * cos(bearing) + to_left * sin(bearing);
+    return (rm_vec2){place->longitude + east * sqrt(w2) / (radius * cos(place->latitude * degree)) / degree,
+                     place->latitude + north * pow(w2, 1.5) / (radius * (1 - eccentricity2)) / degree};
+}
+
+static void layers_lie_on_the_globe(void **state)
+{
+    static const struct {
+        rm_place place;
+        const char *zone;
+    } sites[] = {{{-16.5, 145.8, 63}, "UTM zone 55S"},
+                 {{27.3, -83.99, 250}, "UTM zone 17N"},
+                 {{-16.8, 179.999999, 90}, "UTM zone 60S"}};
+    showcase *s = *state;
+    need_program("gdalinfo");
+    rm_ecology *ecology = s->ecology;
+    ecology->line[0] = (rm_vec2){0.6, -0.6}; /* a transect along y, a metre short of the first colony */
+    ecology->line[ecology->line_count - 1] = (rm_vec2){0.6, 5};
+    for (size_t i = 0; i < G_N_ELEMENTS(sites); i++) {
+        s->results.place = &sites[i].place;
+        showcase_export(s, 0);
+        rm_vec2 dome = degrees_at(s->results.place, 1, 0), sponge = degrees_at(s->results.place, 0.3, -2 + 0.07);
+        assert_near(value_at(s, "classes.tif", "-wgs84", sponge.x, sponge.y), SPONGE, 0);
+        assert_only_first_colony_at(s, dome.x, dome.y);
+        g_autofree char *info = run(s, "gdalinfo layers/height.tif");
+        assert_non_null(strstr(info, sites[i].zone));
+    }
+}
+
+static void a_place_off_the_globe_is_refused(void **state)
+{
+    showcase *s = *state;
+    reefmap_error error = {0};
+    s->results.place = &(rm_place){145.8, -16.5, 0};
+    assert_false(rm_export_survey(&s->results, 0, s->folder, &(rm_job){0}, &error));
+    assert_non_null(strstr(error.message, "latitude first"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        showcase_test(layers_are_in_local_metres),
+        showcase_test(mosaic_keeps_each_pixel_in_its_place),
+        showcase_test(layers_lie_on_the_globe),
+        showcase_test(a_place_off_the_globe_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,199 @@
+/* The report in a browser, used as a person would. */
+#include "base/json.h"
+#include "support/check.h"
+#include "support/showcase.h"
+
+#define SCENE ".stage canvas:last-of-type"
+#define MAP "#maps .plans canvas"
+
+static void open_report(showcase *s)
+{
+    showcase_export(s, 0);
+    showcase_browse(s, "report.html");
+}
+
+static void click_scene(browser *b, double x, double y, double z)
+{
+    g_autofree char *spot = g_strdup_printf("report.scene.camera.project([%g, %g, %g])", x, y, z);
+    browser_click_in(b, SCENE, spot);
+}
+
+static void click_map(browser *b, double x, double y)
+{
+    g_autofree char *spot = g_strdup_printf(
+        "((v) => [box.width / 2 + (%g - v.x) * v.zoom, box.height / 2 - (%g - v.y) * v.zoom])(report.maps.plan.view)",
+        x, y);
+    browser_click_in(b, MAP, spot);
+}
+
+/* Red minus blue, as WebGL drew the top of the first colony. */
+static double dome_redness(browser *b)
+{
+    browser_text(b, "$('.stage').scrollIntoView({ block: 'nearest' })");
+    return browser_number(
+        b, "(({ reef, camera }) => { const copy = html('canvas', { width: reef.width, height: reef.height "
+           "}).getContext('2d');"
+           "copy.drawImage(reef, 0, 0); const [x, y] = camera.project([0.6, 0.4, 0.24]);"
+           "const [red, , blue] = copy.getImageData(x, y, 1, 1).data; return red - blue; })(report.scene)");
+}
+
+static void check_the_3d_view(browser *b)
+{
+    browser_click(b, "#scene [data-choice=class]");
+    browser_click(b, "#path");
+    assert_true(dome_redness(b) > 150); /* massive coral is orange */
+    browser_click(b, "#legend input[value='17']");
+    assert_true(dome_redness(b) < 100);
+    assert_near(browser_number(b, "$('#colony-list tbody').rows.length"), 2, 0);
+    browser_click(b, "#legend input[value='17']");
+
+    double heading = browser_number(b, "report.scene.camera.heading"),
+           range = browser_number(b, "report.scene.camera.range");
+    browser_drag(b, SCENE, -30, 20);
+    browser_wheel(b, SCENE, 60);
+    assert_true(browser_number(b, "report.scene.camera.heading") > heading);
+    assert_true(browser_number(b, "report.scene.camera.range") > range);
+}
+
+static void check_the_ruler(browser *b)
+{
+    browser_click(b, "#ruler");
+    click_scene(b, 1, -0.8, 0);
+    click_scene(b, 2.5, 0, 0);
+    assert_near(browser_number(b, "parseFloat($('#reading').textContent)"), 1.7, 0.03);
+    browser_click(b, "#prompt input");
+    browser_type(b, "2");
+    assert_shows(b, "#prompt code", "reefmap scale DIR --distance 2 --points=");
+    browser_press(b, "Escape");
+}
+
+static void check_the_links_between_views(browser *b)
+{
+    click_scene(b, 0.6, 0.4, 0.25);
+    assert_shows(b, "#colony", "Colony 1");
+    assert_shows(b, "#colony", "litres");
+    assert_true(browser_number(b, "$('#colony img').naturalWidth") >= 64);
+    assert_true(browser_number(b, "report.scene.shape.lines.length") > 5);
+    assert_shows(b, "tr[aria-selected=true]", "massive/meandering alive");
+
+    browser_click(b, "#maps [title]");
+    click_map(b, 1.4, -0.4);
+    assert_shows(b, "#colony", "branching alive");
+    assert_near(browser_number(b, "report.scene.camera.target[0]"), 1.4, 0.03);
+
+    browser_click(b, "#colony-list th:nth-child(4) button");
+    assert_string_equal(browser_text(b, "[...$('#colony-list tbody').rows].map((row) => row.cells[0].textContent)"),
+                        "1,3,2,4");
+    browser_click(b, "#colony-list th:nth-child(4) button");
+    browser_click(b, "#colony-list tbody tr");
+    assert_shows(b, "#colony", "sponge");
+    assert_near(browser_number(b, "report.maps.plan.view.x"), 2.6, 0.03);
+}
+
+static void the_report_can_be_explored_saved_and_printed(void **state)
+{
+    showcase *s = *state;
+    open_report(s);
+    browser *b = s->browser;
+    assert_shows(b, ".headline.good", "Mapped in one piece");
+    assert_shows(b, "#verdict", "4% in every length, 8% in areas and densities, and 12% in volumes");
+    assert_near(browser_number(b, "document.querySelectorAll('.chart').length"), 6, 0);
+    check_the_3d_view(b);
+    check_the_ruler(b);
+    check_the_links_between_views(b);
+
+    g_autofree char *path = browser_download(b, "#cover .quiet"), *chart = NULL;
+    assert_true(g_file_get_contents(path, &chart, NULL, NULL));
+    assert_true(g_str_has_prefix(chart, "<svg xmlns=") && strstr(chart, ">sand<"));
+    assert_between(browser_print(b), 3, 8);
+    assert_near(browser_number(b, "document.querySelectorAll('.printed canvas').length"), 2, 0);
+}
+
+static void corrections_reach_the_next_run(void **state)
+{
+    showcase *s = *state;
+    g_autofree char *earlier = g_strdup_printf("Colony;Action\n%s;delete\n", s->ecology->colonies[3].anchor);
+    g_autofree char *elsewhere = garden_file(earlier);
+    s->results.edits_path = elsewhere;
+    open_report(s);
+    garden_forget(g_steal_pointer(&elsewhere));
+    browser *b = s->browser;
+    click_map(b, 0.6, 0.4);
+    browser_click(b, "#split");
+    click_map(b, 0.6, 0.55);
+    click_map(b, 0.6, 0.25);
+    click_map(b, 1.4, -0.4);
+    browser_text(b,
+                 "Object.assign($('#colony select'), { value: 'acropora alive' }).dispatchEvent(new Event('change'))");
+    browser_click(b, "#merge");
+    click_map(b, 1.9, 0.3);
+    browser_click(b, "#delete");
+    browser_click(b, "#edits li:last-child button");
+    showcase_browse(s, "report.html");
+    assert_shows(b, "#edits", "3 corrections");
+
+    g_autofree char *saved = browser_download(b, "#save-edits");
+    assert_string_equal(saved, s->edits_path);
+    showcase_measure(s, true);
+    assert_memory_equal(&s->ecology->edits, (&(rm_edit_counts){.merged = 1, .split = 1, .relabelled = 1, .deleted = 1}),
+                        sizeof(rm_edit_counts));
+    assert_near(garden_colony_at(s->ecology, 0.6, 1)->centre.y, 0.52, 0.04);
+    s->results.edits_path = s->edits_path;
+    open_report(s);
+    assert_string_equal(browser_text(b, "$('#edits').hidden"), "true");
+    assert_shows(b, "#verdict", "made 4 corrections");
+}
+
+static void a_poor_survey_says_so_and_shows_no_sizes(void **state)
+{
+    showcase *s = *state;
+    const char *markup = "</script><!--<img src=x onerror=\"document.title='run'\">";
+    for (int i = 12; i < rm_map_frame_count(s->reef.map); i++)
+        rm_map_frame_at(s->reef.map, i)->part = i < 18 ? RM_UNPOSED : 1;
+    for (int id = 0; id < RM_CLASS_IDS; id++)
+        s->reef.classes->by_id[id].coral = false;
+    g_strlcpy(s->reef.classes->by_id[SAND].name, markup, RM_CLASS_TEXT);
+    json_object_set_new(s->summary, "notes", json_pack("[s]", "Chapter 2 is missing."));
+    json_object_set_new(s->summary, "labels", json_pack("{s:s, s:b}", "name", "builtin", "fell_back", true));
+    s->results.title = markup;
+    showcase_measure(s, false);
+    open_report(s);
+    browser *b = s->browser;
+    assert_shows(b, ".headline.bad",
+                 "Only 38% of the footage is in this map, some footage could not be joined, there is no "
+                 "scale and there are no coral classes.");
+    assert_shows(b, "#verdict", "Chapter 2 is missing.");
+    assert_shows(b, "#verdict", "reefmap model get");
+    assert_shows(b, ".advice", "Keep reef in the picture");
+    assert_shows(b, "h1", markup);
+    assert_shows(b, "#legend", markup);
+    assert_true(g_str_has_prefix(browser_text(b, "document.title"), markup));
+    click_map(b, 0.6, 0.4);
+    assert_shows(b, "#colony", "no scale");
+    assert_string_equal(browser_text(b, "/\\d\\s(c?m|litres)\\b/.exec(document.body.innerText)"), "null");
+}
+
+static void a_survey_without_labels_or_pictures_still_shows_its_reef(void **state)
+{
+    showcase *s = *state;
+    memset(s->reef.classes, 0, sizeof *s->reef.classes);
+    memset(s->reef.surface->class_id, 0, (size_t)s->reef.surface->count);
+    s->results.pictures = NULL;
+    s->results.summary = NULL;
+    showcase_measure(s, true);
+    open_report(s);
+    assert_shows(s->browser, ".headline", "Nothing was labelled");
+    browser_click(s->browser, "#path");
+    assert_true(dome_redness(s->browser) > 50); /* brown */
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        showcase_test(the_report_can_be_explored_saved_and_printed),
+        showcase_test(corrections_reach_the_next_run),
+        showcase_test(a_poor_survey_says_so_and_shows_no_sizes),
+        showcase_test(a_survey_without_labels_or_pictures_still_shows_its_reef),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

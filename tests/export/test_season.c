@@ -1,0 +1,79 @@
+#include "base/file.h"
+#include "base/json.h"
+#include "export/season.h"
+#include "support/check.h"
+#include "support/showcase.h"
+
+static void export_dive(showcase *s, const char *name)
+{
+    reefmap_error error = {0};
+    g_autofree char *folder = g_strdup(showcase_path(s, name)),
+                    *summary = g_build_filename(folder, "summary.json", NULL);
+    assert_true(rm_export_survey(&s->results, 0, folder, &(rm_job){0}, &error) &&
+                rm_json_write(summary, s->summary, &error));
+}
+
+/* The second dive has lost its branching coral and has no scale, the third failed, and the fourth is missing. */
+static void write_season(showcase *s)
+{
+    export_dive(s, "north #1");
+    for (int i = 0; i < s->reef.surface->count; i++)
+        if (s->reef.surface->class_id[i] == BRANCHING)
+            s->reef.surface->class_id[i] = SAND;
+    showcase_measure(s, false);
+    export_dive(s, "north-2");
+    const rm_season_dive dives[] = {{"North <wall>", "2026-03-01", "north #1", NULL},
+                                    {"North <wall>", "2026-09-01", "north-2", NULL},
+                                    {"=Lagoon", "", "lagoon", "The camera did not move."},
+                                    {"Pass", "", "pass", NULL}};
+    assert_true(rm_export_season("Spring", dives, G_N_ELEMENTS(dives), s->folder, &(reefmap_error){0}));
+}
+
+/* NULL if there is no such row. */
+static const char *cell_of(const rm_csv *csv, const char *folder, const char *measure, const char *class,
+                           const char *column)
+{
+    for (int row = 0; row < rm_csv_rows(csv); row++)
+        if (g_str_equal(table_text(csv, row, "folder"), folder) &&
+            g_str_equal(table_text(csv, row, "measure"), measure) && g_str_equal(table_text(csv, row, "class"), class))
+            return table_text(csv, row, column);
+    return NULL;
+}
+
+static void the_table_tells_none_from_unknown(void **state)
+{
+    write_season(*state);
+    g_autoptr(rm_csv) csv = showcase_table(*state, "season.csv", "site,date,measure,class,value,low,high");
+    assert_near(g_ascii_strtod(cell_of(csv, "north #1", "cover_percent", "branching alive", "value"), NULL), 1.18, 0.2);
+    assert_string_equal(cell_of(csv, "north #1", "coral_colonies", "", "value"), "3");
+    assert_string_equal(cell_of(csv, "north-2", "cover_percent", "branching alive", "value"), "0");
+    assert_string_equal(cell_of(csv, "north-2", "colonies", "branching alive", "value"), "0");
+    assert_string_equal(cell_of(csv, "north-2", "mapped_area_m2", "", "value"), "");
+    assert_null(cell_of(csv, "north-2", "colonies_per_m2", "branching alive", "value"));
+    assert_null(cell_of(csv, "north-2", "cover_percent", "seagrass", "value"));
+    assert_string_equal(cell_of(csv, "lagoon", "", "", "site"), "'=Lagoon");
+    assert_string_equal(cell_of(csv, "pass", "", "", "status"), "failed");
+}
+
+static void the_index_lists_failures_and_leads_to_the_reports(void **state)
+{
+    showcase *s = *state;
+    write_season(s);
+    showcase_browse(s, "index.html");
+    assert_shows(s->browser, ".headline", "2 of 4 dives mapped");
+    assert_shows(s->browser, "#trouble", "The camera did not move.");
+    assert_shows(s->browser, "#trouble", "There is no scale");
+    assert_shows(s->browser, "#trouble", "summary.json");
+    assert_shows(s->browser, ".chart", "North <wall>, 2026-03-01");
+    g_autofree char *path = g_filename_from_uri(browser_text(s->browser, "$('#dives a').href"), NULL, NULL);
+    assert_string_equal(path, showcase_path(s, "north #1/report.html"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        showcase_test(the_table_tells_none_from_unknown),
+        showcase_test(the_index_lists_failures_and_leads_to_the_reports),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
