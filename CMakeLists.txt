@@ -19,6 +19,7 @@ if(REEFMAP_SANITIZE)
   add_link_options(-fsanitize=${REEFMAP_SANITIZE})
 endif()
 
+list(APPEND CMAKE_PREFIX_PATH ${PROJECT_SOURCE_DIR}/.deps/onnxruntime) # where scripts/setup puts it
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
@@ -55,14 +56,21 @@ target_include_directories(reefmap PUBLIC include)
 target_link_libraries(reefmap PRIVATE reefmap_core)
 set_target_properties(reefmap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
-# The command sees only the public header.
+# The command can call only what the public header declares.
 pkg_check_modules(COMMAND_LIBRARIES REQUIRED IMPORTED_TARGET glib-2.0 popt)
 file(GLOB COMMAND_SOURCES CONFIGURE_DEPENDS cli/*.c)
 add_executable(command ${COMMAND_SOURCES})
 target_link_libraries(command PRIVATE reefmap PkgConfig::COMMAND_LIBRARIES m)
+target_include_directories(command PRIVATE src)
 set_target_properties(command PROPERTIES OUTPUT_NAME reefmap)
 
-include(CTest)
+add_executable(example examples/map.c)
+target_link_libraries(example PRIVATE reefmap)
+
+include(cmake/Install.cmake)
+
+enable_testing()
+option(BUILD_TESTING "Build the tests" ON)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

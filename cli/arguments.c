@@ -1,12 +1,12 @@
-#include <math.h>
 #include <popt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "cli.h"
 
-enum { MAX_THREADS = 1024, SIXTY = 60 };
+enum { MAX_THREADS = 1024 };
 
 void rm_cli_clear(rm_cli *cli)
 {
@@ -46,20 +46,6 @@ void rm_cli_scale_options(rm_cli *cli, reefmap_scale *scale)
                  {0}});
 }
 
-static bool read_number(const char *text, bool time, double *value)
-{
-    g_auto(GStrv) parts = g_strsplit(text, ":", time ? 3 : 1);
-    *value = 0;
-    for (char **part = parts; *part; part++) {
-        char *end = NULL;
-        double number = g_ascii_strtod(g_strstrip(*part), &end);
-        if (end == *part || *end || !isfinite(number) || (part > parts && (number < 0 || number >= SIXTY)))
-            return false;
-        *value = *value * SIXTY + number;
-    }
-    return parts[0] != NULL;
-}
-
 static bool store_value(rm_cli *cli, const rm_option *option, const char *text)
 {
     if (option->text) {
@@ -76,7 +62,7 @@ static bool store_value(rm_cli *cli, const rm_option *option, const char *text)
     int count = MAX(option->count, 1);
     bool read = (int)g_strv_length(parts) == count;
     for (int i = 0; read && i < count; i++)
-        read = read_number(parts[i], option->times, &option->numbers[i]);
+        read = rm_parse_number(parts[i], option->times, &option->numbers[i]);
     return read ||
            !rm_cli_misuse(cli, "--%s is \"%s\". It takes %s: %s, with a decimal point and no unit.", option->name, text,
                           option->hint, count > 1 ? "numbers parted by commas" : "one number");

@@ -8,6 +8,7 @@
 /* A command gets its own name as argv[0], and returns the exit status. List a new one in main.c. */
 int rm_command_map(int argc, const char **argv);
 int rm_command_scale(int argc, const char **argv);
+int rm_command_batch(int argc, const char **argv);
 int rm_command_calibrate(int argc, const char **argv);
 int rm_command_model(int argc, const char **argv);
 int rm_command_segment(int argc, const char **argv);

@@ -136,11 +136,12 @@ static void say_findings(rm_cli *cli, const reefmap_survey *survey, const char *
     if (isnan(length))
         rm_cli_say(cli, "There is no scale, so no sizes. Add one with `reefmap scale %s --length M`.", folder);
     else
-        rm_cli_say(cli,
-                   "The swim spans %.1f m, %.1f m above the reef. Lengths are good to %.1f%%, and volumes to %.0f%%.",
-                   length, reefmap_survey_number(survey, "swim.altitude_m"),
-                   reefmap_survey_number(survey, "scale.error_percent"),
-                   reefmap_survey_number(survey, "scale.volume_error_percent"));
+        rm_cli_say(
+            cli,
+            "The swim spans %.1f m, %.1f m above the reef. The scale is uncertain by %.1f%%, so volumes by %.0f%%.",
+            length, reefmap_survey_number(survey, "swim.altitude_m"),
+            reefmap_survey_number(survey, "scale.error_percent"),
+            reefmap_survey_number(survey, "scale.volume_error_percent"));
     if (!isnan(area))
         rm_cli_say(cli, "Mapped %.1f square metres.", area);
     if (!isnan(corals))

@@ -98,6 +98,29 @@ REEFMAP_API void reefmap_survey_close(reefmap_survey *survey);
 REEFMAP_API double reefmap_survey_number(const reefmap_survey *survey, const char *path);
 REEFMAP_API const char *reefmap_survey_text(const reefmap_survey *survey, const char *path);
 
+/* ---- A season of dives ---- */
+
+typedef struct reefmap_season reefmap_season;
+
+/* Reads a list of dives (docs/season.md). `common` names the season's folder and holds the options that the dives
+ * share; its strings are borrowed until the season is closed. Dives are numbered from 0. */
+REEFMAP_API reefmap_season *reefmap_season_open(const char *list, const reefmap_options *common, reefmap_error *error);
+REEFMAP_API void reefmap_season_close(reefmap_season *season);
+REEFMAP_API int reefmap_season_dives(const reefmap_season *season);
+
+/* The name of a dive's folder, and of the one model that labels all (NULL if none is needed). Both are borrowed. */
+REEFMAP_API const char *reefmap_season_name(const reefmap_season *season, int dive);
+REEFMAP_API const char *reefmap_season_model(const reefmap_season *season);
+
+/* Whether a dive has a survey that is up to date. */
+REEFMAP_API bool reefmap_season_finished(const reefmap_season *season, int dive);
+
+/* Maps one dive and records how that ended. Other processes may map other dives meanwhile. */
+REEFMAP_API bool reefmap_season_map(const reefmap_season *season, int dive, reefmap_error *error);
+
+/* Writes season.csv and index.html from the dives as they stand. */
+REEFMAP_API bool reefmap_season_gather(const reefmap_season *season, reefmap_error *error);
+
 /* ---- Calibrating a lens ---- */
 
 typedef struct {

@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 
-static const char LIST_NAME[] = ".reefmap.json", WORK_NAME[] = "reefmap-work";
+static const char LIST_NAME[] = ".reefmap.json";
 enum { LIST_VERSION = 1, OPEN_FOLDERS = 16 };
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
@@ -99,7 +99,7 @@ static bool lock_folder(rm_folder *folder, reefmap_error *error)
 bool rm_folder_take(rm_folder *folder, const char *path, const char *const *expected, reefmap_error *error)
 {
     *folder = (rm_folder){.path = g_strdup(path), .files = json_object(), .created = !exists(path)};
-    folder->work = g_build_filename(path, WORK_NAME, NULL);
+    folder->work = g_build_filename(path, RM_WORK_NAME, NULL);
     folder->staging = g_build_filename(folder->work, "staging", NULL);
     if (!folder->created && !g_file_test(path, G_FILE_TEST_IS_DIR))
         return rm_fail(error, REEFMAP_BAD_INPUT, "%s is a file. Name a folder for the results.", path);
@@ -110,6 +110,13 @@ bool rm_folder_take(rm_folder *folder, const char *path, const char *const *expe
             return false;
     rm_remove_tree(folder->staging);
     return rm_make_folder(folder->staging, error);
+}
+
+bool rm_folder_claim(rm_folder *folder, const char *const *names, reefmap_error *error)
+{
+    for (; *names; names++)
+        json_object_set_new(folder->files, *names, json_true());
+    return write_list(folder, error);
 }
 
 static int compare_names(const void *a, const void *b)

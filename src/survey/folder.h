@@ -4,6 +4,9 @@
 
 #include "base/json.h"
 
+#define RM_WORK_NAME "reefmap-work"
+#define RM_EDITS_NAME "edits.csv" /* the user's corrections to a survey */
+
 typedef struct {
     char *path;
     char *work;    /* working files, which may be thrown away */
@@ -20,6 +23,9 @@ bool rm_folder_take(rm_folder *folder, const char *path, const char *const *expe
 /* Moves the staged files into place and removes earlier results that they do not replace. The file `last` goes first
  * and comes back last, so the folder is finished whenever that file is there. */
 bool rm_folder_publish(rm_folder *folder, const char *last, reefmap_error *error);
+
+/* For results that are written in place: lists them as reefmap's own. */
+bool rm_folder_claim(rm_folder *folder, const char *const *names, reefmap_error *error);
 
 /* A folder that this run made and left nothing in is removed again. */
 void rm_folder_clear(rm_folder *folder);

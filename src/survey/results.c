@@ -4,8 +4,6 @@
 #include "survey/options.h"
 #include "survey/summary.h"
 
-static const char EDITS_NAME[] = "edits.csv";
-
 /* One part on its way out. */
 typedef struct {
     int part;
@@ -49,7 +47,7 @@ rm_surface *rm_run_measure(rm_run *run, reefmap_error *error)
     g_autoptr(rm_surface) surface = rm_run_load_surface(run, 0, error);
     if (!surface)
         return NULL;
-    g_autofree char *edits = g_build_filename(run->folder.path, EDITS_NAME, NULL);
+    g_autofree char *edits = g_build_filename(run->folder.path, RM_EDITS_NAME, NULL);
     rm_map_move_part(run->map, 0, &(rm_similarity){.scale = run->scale.factor, .rotation = rm_mat3_identity()});
     rm_surface_scale(surface, run->scale.factor);
     g_autoptr(rm_ecology) ecology = measure_part(run, &(part_export){.scale = run->scale}, surface, edits, error);
@@ -68,7 +66,7 @@ static bool export_surface(rm_run *run, const part_export *out, rm_surface *surf
 {
     const reefmap_options *options = &run->options;
     double share = (double)rm_swim_of(run->map, out->part).frames / rm_map_frame_count(run->map);
-    g_autofree char *edits = g_build_filename(run->folder.path, out->within, EDITS_NAME, NULL);
+    g_autofree char *edits = g_build_filename(run->folder.path, out->within, RM_EDITS_NAME, NULL);
     rm_session_step(&run->session, share * RM_WORK_ECOLOGY);
     rm_surface_scale(surface, out->scale.factor);
     g_autoptr(rm_ecology) ecology = measure_part(run, out, surface, edits, error);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "footage/listing.h"
 #include "survey/folder.h"
 
 static const char RECORD_NAME[] = "stage.json";
@@ -48,13 +49,39 @@ void rm_stage_forget(const rm_stages *stages, rm_stage first)
     }
 }
 
-json_t *rm_file_fingerprint(const char *path)
+/* Its name, size and time of last change. */
+static json_t *file_fingerprint(const char *path)
 {
     GStatBuf status = {0};
     g_stat(path, &status);
     g_autofree char *name = g_path_get_basename(path);
     return json_pack("[oIII]", rm_json_text(name), (json_int_t)status.st_size, (json_int_t)status.st_mtim.tv_sec,
                      (json_int_t)status.st_mtim.tv_nsec);
+}
+
+json_t *rm_path_fingerprint(const char *path)
+{
+    g_autoptr(GPtrArray) names = rm_list_tree(path);
+    json_t *files = json_array();
+    for (guint i = 0; i < names->len; i++) {
+        g_autofree char *file = g_build_filename(path, names->pdata[i], NULL);
+        json_array_append_new(files, file_fingerprint(file));
+    }
+    if (!names->len)
+        json_array_append_new(files, file_fingerprint(path));
+    return files;
+}
+
+json_t *rm_footage_fingerprint(const char *const *paths, reefmap_error *error)
+{
+    const rm_job silent = {0};
+    g_auto(rm_listing) listing = {0};
+    if (!rm_list_footage(paths, &silent, &listing, error))
+        return NULL;
+    json_t *files = json_array();
+    for (int i = 0; i < (int)listing.files->len; i++)
+        json_array_append_new(files, file_fingerprint(rm_listing_at(&listing, i)->path));
+    return files;
 }
 
 char *rm_json_checksum(const json_t *value)

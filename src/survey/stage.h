@@ -39,8 +39,11 @@ json_t *rm_stage_facts(const rm_stages *stages, rm_stage stage);
 
 void rm_stages_clear(rm_stages *stages);
 
-/* Changes when the file does, but not when it is moved: its name, size and time of last change. */
-json_t *rm_file_fingerprint(const char *path);
+/* Changes when a file does, or any file below a folder, but not when it is moved. */
+json_t *rm_path_fingerprint(const char *path);
+
+/* The same for each file of the footage, in order. Fails if the footage cannot be listed. */
+json_t *rm_footage_fingerprint(const char *const *paths, reefmap_error *error);
 
 /* A checksum of a JSON value, for the caller to free. */
 char *rm_json_checksum(const json_t *value);

@@ -1,6 +1,5 @@
 /* What each saved stage is keyed by, what it runs, and what it keeps. */
 #include "base/file.h"
-#include "footage/listing.h"
 #include "join/join.h"
 #include "map/map_file.h"
 #include "map/settle.h"
@@ -65,13 +64,9 @@ static bool make_path(void *context, json_t *facts, reefmap_error *error)
 static json_t *path_inputs(const rm_run *run, reefmap_error *error)
 {
     const reefmap_options *options = &run->options;
-    const rm_job silent = {0};
-    g_auto(rm_listing) listing = {0};
-    if (!rm_list_footage(options->footage.paths, &silent, &listing, error))
+    json_t *files = rm_footage_fingerprint(options->footage.paths, error);
+    if (!files)
         return NULL;
-    json_t *files = json_array();
-    for (int i = 0; i < (int)listing.files->len; i++)
-        json_array_append_new(files, rm_file_fingerprint(rm_listing_at(&listing, i)->path));
     return json_pack("[oboooo]", files, options->footage.no_telemetry, rm_json_number(options->footage.from),
                      rm_json_number(options->footage.to), rm_json_text(options->tracker),
                      options->camera ? rm_camera_to_json(&run->lens) : json_null());

@@ -1,5 +1,5 @@
 /* The pipeline (docs/architecture.md). */
-#include "footage/listing.h"
+
 #include "survey/camera.h"
 #include "survey/options.h"
 #include "survey/summary.h"
@@ -109,11 +109,10 @@ reefmap_survey *reefmap_map(const reefmap_options *options, reefmap_error *error
                 "Points can be picked only in a finished survey. Map first, then use `reefmap scale`.");
         return NULL;
     }
-    const rm_job silent = {0};
-    g_auto(rm_listing) listing = {0};
+    g_autoptr(json_t) footage =
+        rm_footage_fingerprint(options->footage.paths, error); /* before a folder is made for it */
     g_auto(rm_run) run = {.options = *options};
-    if (!rm_list_footage(options->footage.paths, &silent, &listing, error) ||
-        !begin(&run, options->output, &options->control, error) || !open_inputs(&run, error))
+    if (!footage || !begin(&run, options->output, &options->control, error) || !open_inputs(&run, error))
         return NULL;
     g_autoptr(json_t) input_notes = json_copy(run.session.notes);
     rm_stage_forget(&run.stages, redo);

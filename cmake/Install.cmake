@@ -1,0 +1,35 @@
+# What `cmake --install` and CPack put in place.
+include(GNUInstallDirs)
+
+# ONNX Runtime is in no distribution, so it travels with the library, along with the C++ runtime that it came with.
+set(PRIVATE_LIBDIR ${CMAKE_INSTALL_LIBDIR}/reefmap)
+get_filename_component(runtime_folder ${ONNXRUNTIME_LIBRARY} DIRECTORY)
+if(NOT runtime_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+  file(GLOB runtime ${runtime_folder}/libonnxruntime*.so.* ${runtime_folder}/libonnxruntime_providers*.so
+       ${runtime_folder}/libstdc++.so.* ${runtime_folder}/libgcc_s.so.*)
+  install(FILES ${runtime} DESTINATION ${PRIVATE_LIBDIR})
+endif()
+file(RELATIVE_PATH lib_from_bin /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
+set_target_properties(reefmap PROPERTIES INSTALL_RPATH $ORIGIN/reefmap PUBLIC_HEADER include/reefmap.h)
+set_target_properties(command PROPERTIES INSTALL_RPATH $ORIGIN/${lib_from_bin})
+install(TARGETS reefmap command)
+
+file(RELATIVE_PATH prefix_from_pc /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+configure_file(packaging/reefmap.pc.in reefmap.pc @ONLY)
+add_custom_command(TARGET command POST_BUILD BYPRODUCTS reefmap.1
+  COMMAND ${PROJECT_SOURCE_DIR}/packaging/manual.bash $<TARGET_FILE:command> >reefmap.1)
+install(FILES ${PROJECT_BINARY_DIR}/reefmap.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES ${PROJECT_BINARY_DIR}/reefmap.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES packaging/completion.bash RENAME reefmap DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES LICENSE README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "A diver's video in, a labelled 3D map of the reef out")
+set(CPACK_PACKAGE_CONTACT "The reefmap maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+include(CPack)
