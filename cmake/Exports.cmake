@@ -20,3 +20,4 @@ reefmap_embed_page(report survey cloud top camera splats shapes scene ruler maps
                    record main)
 reefmap_embed_page(labelling session main)
 reefmap_embed_page(season main)
+reefmap_embed_page(comparison maps main)

@@ -4,57 +4,93 @@
 #include "export/colmap.h"
 #include "export/geojson.h"
 #include "export/geotiff.h"
+#include "export/plain_mosaic.h"
 #include "export/ply.h"
 #include "export/report.h"
 #include "export/tables.h"
 
 #define STAGE "writing"
 
-/* The everyday mosaic has this many pixels for each cell of the top view, and no more than a browser will draw. */
-enum { MOSAIC_PIXELS_PER_CELL = 9, MOSAIC_MOST_PIXELS = 16000000 };
-
+/* The results, and what several writers need of them. */
 typedef struct {
     const rm_results *results;
     const char *folder;
-    rm_top_view *view;
-    rm_mosaic mosaic;
+    rm_ground ground;
+    const rm_top_view *view;
+    const rm_mosaic *mosaic;
+    json_t *colonies;      /* the table */
     reefmap_error *errors; /* one for each writer */
 } export;
 
 static bool write_report(const export *e, const char *path, reefmap_error *error)
 {
-    return rm_export_report(e->results, &e->mosaic, path, error);
+    return rm_export_report(e->results, e->mosaic, path, error);
 }
 
 static bool write_orthomosaic(const export *e, const char *path, reefmap_error *error)
 {
-    return !e->mosaic.rgba.pixels || rm_export_orthomosaic(e->results, &e->mosaic, path, error);
+    const rm_mosaic *mosaic = e->mosaic;
+    const rm_image *rgba = &mosaic->rgba;
+    rm_raster raster = {RM_RASTER_COLOUR, rgba->width, rgba->height, mosaic->pixel,
+                        mosaic->left,     mosaic->top, rgba->pixels, NULL};
+    return rm_geotiff_write(&e->ground, &raster, path, error);
+}
+
+static bool write_view(const export *e, rm_raster_kind kind, const void *cells, const char *path, reefmap_error *error)
+{
+    const rm_top_view *view = e->view;
+    rm_raster raster = {kind, view->width, view->height, view->cell, view->left, view->top, cells, e->results->classes};
+    return rm_geotiff_write(&e->ground, &raster, path, error);
 }
 
 static bool write_heights(const export *e, const char *path, reefmap_error *error)
 {
-    return rm_export_heights(e->results, e->view, path, error);
+    return write_view(e, RM_RASTER_HEIGHT, e->view->z, path, error);
 }
 
 static bool write_classes(const export *e, const char *path, reefmap_error *error)
 {
-    return rm_export_classes(e->results, e->view, path, error);
+    return write_view(e, RM_RASTER_CLASS, e->view->class_id, path, error);
 }
 
-static bool write_trajectory(const rm_results *results, const char *path, reefmap_error *error)
+static bool write_cloud(const export *e, const char *path, reefmap_error *error)
 {
-    return rm_export_trajectory(results->map, results->surface->part, path, error);
+    return rm_export_cloud(e->results, path, error);
 }
 
-static bool write_colonies(const rm_results *results, const char *path, reefmap_error *error)
+static bool write_outlines(const export *e, const char *path, reefmap_error *error)
 {
-    g_autoptr(json_t) table = rm_colonies_table(results);
-    return rm_table_write(table, path, error);
+    const rm_ecology *ecology = e->results->ecology;
+    g_autoptr(json_t) features = json_array();
+    for (int i = 0; i < ecology->colony_count; i++)
+        json_array_append_new(features,
+                              rm_geojson_outline(&e->ground, rm_table_row(e->colonies, i), ecology->colonies[i].outline,
+                                                 ecology->colonies[i].outline_count));
+    return rm_geojson_write(&e->ground, features, path, error);
 }
 
-static bool write_class_table(const rm_results *results, const char *path, reefmap_error *error)
+static bool write_transect(const export *e, const char *path, reefmap_error *error)
 {
-    g_autofree char *text = rm_classes_to_csv(results->classes);
+    const rm_ecology *ecology = e->results->ecology;
+    g_autoptr(json_t) totals = rm_totals_table(e->results);
+    g_autoptr(json_t) features =
+        json_pack("[o]", rm_geojson_line(&e->ground, rm_table_row(totals, 0), ecology->line, ecology->line_count));
+    return rm_geojson_write(&e->ground, features, path, error);
+}
+
+static bool write_trajectory(const export *e, const char *path, reefmap_error *error)
+{
+    return rm_export_trajectory(e->results->map, e->results->surface->part, path, error);
+}
+
+static bool write_colonies(const export *e, const char *path, reefmap_error *error)
+{
+    return rm_table_write(e->colonies, path, error);
+}
+
+static bool write_class_table(const export *e, const char *path, reefmap_error *error)
+{
+    g_autofree char *text = rm_classes_to_csv(e->results->classes);
     return rm_write_file(path, text, strlen(text), error);
 }
 
@@ -69,62 +105,55 @@ static bool write_summary_tables(const export *e, const char *folder, reefmap_er
     return true;
 }
 
-/* Slowest first, for the threads' sake. Each has one of the two functions. */
+/* Slowest first, for the threads' sake. */
 static const struct {
     const char *path;
-    bool (*from_results)(const rm_results *results, const char *path, reefmap_error *error);
-    bool (*from_rasters)(const export *e, const char *path, reefmap_error *error);
-} writers[] = {
-    {"report.html", NULL, write_report},
-    {"layers/orthomosaic.tif", NULL, write_orthomosaic},
-    {"cloud.ply", rm_export_cloud, NULL},
-    {"layers/height.tif", NULL, write_heights},
-    {"layers/classes.tif", NULL, write_classes},
-    {"layers/colonies.geojson", rm_export_outlines, NULL},
-    {"layers/transect.geojson", rm_export_transect, NULL},
-    {"trajectory.tum", write_trajectory, NULL},
-    {"colonies.csv", write_colonies, NULL},
-    {"tables/classes.csv", write_class_table, NULL},
-    {"", NULL, write_summary_tables},
+    bool (*write)(const export *e, const char *path, reefmap_error *error);
+} WRITERS[] = {
+    {"report.html", write_report},
+    {"layers/orthomosaic.tif", write_orthomosaic},
+    {"cloud.ply", write_cloud},
+    {"layers/height.tif", write_heights},
+    {"layers/classes.tif", write_classes},
+    {"layers/colonies.geojson", write_outlines},
+    {"layers/transect.geojson", write_transect},
+    {"trajectory.tum", write_trajectory},
+    {"colonies.csv", write_colonies},
+    {"tables/classes.csv", write_class_table},
+    {"", write_summary_tables},
 };
 
 static void run_writer(void *context, int i)
 {
     const export *e = context;
-    g_autofree char *path = g_build_filename(e->folder, writers[i].path, NULL);
-    if (writers[i].from_results)
-        writers[i].from_results(e->results, path, &e->errors[i]);
-    else
-        writers[i].from_rasters(e, path, &e->errors[i]);
+    g_autofree char *path = g_build_filename(e->folder, WRITERS[i].path, NULL);
+    WRITERS[i].write(e, path, &e->errors[i]);
 }
 
-static bool write_everyday_files(const rm_results *results, const char *folder, const rm_job *job, reefmap_error *error)
+static bool write_everyday_files(export e, const rm_job *job, reefmap_error *error)
 {
-    reefmap_error errors[G_N_ELEMENTS(writers)] = {0};
-    g_autoptr(rm_top_view) view = rm_top_view_new(results->surface, 0);
-    rm_mosaic mosaic = {0};
-    export e = {results, folder, view, mosaic, errors};
+    reefmap_error errors[G_N_ELEMENTS(WRITERS)] = {0};
+    g_autoptr(rm_top_view) view = rm_top_view_new(e.results->surface, 0);
+    g_autoptr(json_t) colonies = rm_colonies_table(e.results);
+    rm_mosaic mosaic = rm_plain_mosaic(view);
+    g_auto(rm_image) pixels = mosaic.rgba;
+    e = (export){e.results, e.folder, e.ground, view, &mosaic, colonies, errors};
     if (!rm_job_progress(job, STAGE, 0, error))
         return false;
-    rm_parallel_for(job->pool, G_N_ELEMENTS(writers), run_writer, &e);
-    return rm_all_well(errors, G_N_ELEMENTS(writers), error);
-}
-
-static bool write_extras(const rm_results *results, unsigned extras, const char *folder, const rm_job *job,
-                         reefmap_error *error)
-{
-    g_autofree char *mesh = g_build_filename(folder, "mesh.ply", NULL),
-                    *colmap = g_build_filename(folder, "colmap", NULL);
-    return (!(extras & RM_EXPORT_MESH) || rm_export_mesh(results, mesh, error)) &&
-           (!(extras & RM_EXPORT_COLMAP) || rm_export_colmap(results, colmap, job, error));
+    rm_parallel_for(job->pool, G_N_ELEMENTS(WRITERS), run_writer, &e);
+    return rm_all_well(errors, G_N_ELEMENTS(WRITERS), error);
 }
 
 bool rm_export_survey(const rm_results *results, unsigned extras, const char *folder, const rm_job *job,
                       reefmap_error *error)
 {
-    g_autofree char *tables = g_build_filename(folder, "tables", NULL),
-                    *layers = g_build_filename(folder, "layers", NULL);
-    return rm_make_folder(tables, error) && rm_make_folder(layers, error) &&
-           write_everyday_files(results, folder, job, error) && write_extras(results, extras, folder, job, error) &&
+    g_autofree char *tables = g_build_filename(folder, "tables", NULL);
+    g_autofree char *layers = g_build_filename(folder, "layers", NULL);
+    g_autofree char *mesh = g_build_filename(folder, "mesh.ply", NULL);
+    g_autofree char *colmap = g_build_filename(folder, "colmap", NULL);
+    export e = {.results = results, .folder = folder, .ground = rm_ground_of(results->ecology, results->place)};
+    return rm_make_folder(tables, error) && rm_make_folder(layers, error) && write_everyday_files(e, job, error) &&
+           (!(extras & RM_EXPORT_MESH) || rm_export_mesh(results, mesh, error)) &&
+           (!(extras & RM_EXPORT_COLMAP) || rm_export_colmap(results, colmap, job, error)) &&
            rm_job_progress(job, STAGE, 1, error);
 }

@@ -5,49 +5,46 @@
 
 enum { DEGREE_PLACES = 9 }; /* 0.1 mm */
 
-static bool on_globe(const rm_results *results)
+static json_t *positions(const rm_ground *ground, const rm_vec2 *points, int count)
 {
-    return results->place && results->ecology->scaled;
-}
-
-static json_t *positions(const rm_results *results, const rm_vec2 *points, int count)
-{
-    bool degrees = on_globe(results);
-    int places = degrees ? DEGREE_PLACES : RM_LENGTH_PLACES;
-    rm_globe globe = {0};
-    if (degrees)
-        globe = rm_globe_tie(results->place, results->ecology->line, results->ecology->line_count);
     json_t *list = json_array();
     for (int i = 0; i < count; i++) {
-        rm_vec2 at = degrees ? rm_globe_degrees(&globe, points[i]) : points[i];
-        json_array_append_new(list, rm_json_rounded_list((double[]){at.x, at.y}, 2, places));
+        rm_vec2 at = ground->on_globe ? rm_ground_degrees(ground, points[i]) : points[i];
+        json_array_append_new(
+            list, rm_json_rounded_list((double[]){at.x, at.y}, 2, ground->on_globe ? DEGREE_PLACES : RM_LENGTH_PLACES));
     }
     return list;
 }
 
-static json_t *polygon(const rm_results *results, const rm_colony *colony)
+/* Takes over the geometry, which may be NULL. */
+static json_t *feature(json_t *row, json_t *geometry)
 {
-    if (colony->outline_count < 3)
-        return json_null();
-    json_t *ring = positions(results, colony->outline, colony->outline_count);
+    return json_pack("{s:s, s:O, s:o?}", "type", "Feature", "properties", row, "geometry", geometry);
+}
+
+json_t *rm_geojson_outline(const rm_ground *ground, json_t *row, const rm_vec2 *corners, int count)
+{
+    if (count < 3)
+        return feature(row, NULL);
+    json_t *ring = positions(ground, corners, count);
     json_array_append(ring, json_array_get(ring, 0));
-    return json_pack("{s:s, s:[o]}", "type", "Polygon", "coordinates", ring);
+    return feature(row, json_pack("{s:s, s:[o]}", "type", "Polygon", "coordinates", ring));
 }
 
-/* Takes over the geometry. */
-static void add_feature(json_t *features, json_t *properties, json_t *geometry)
+json_t *rm_geojson_line(const rm_ground *ground, json_t *row, const rm_vec2 *points, int count)
 {
-    json_array_append_new(
-        features, json_pack("{s:s, s:O, s:o}", "type", "Feature", "properties", properties, "geometry", geometry));
+    if (count < 2)
+        return feature(row, NULL);
+    return feature(row, json_pack("{s:s, s:o}", "type", "LineString", "coordinates", positions(ground, points, count)));
 }
 
-static bool write_features(const rm_results *results, json_t *features, const char *path, reefmap_error *error)
+bool rm_geojson_write(const rm_ground *ground, json_t *features, const char *path, reefmap_error *error)
 {
     g_autoptr(json_t) collection = json_pack("{s:s}", "type", "FeatureCollection");
     /* Without the member that older GeoJSON had for this, readers would take metres for degrees. */
-    if (!on_globe(results)) {
-        const char *system = results->ecology->scaled ? "LOCAL_CS[\"reefmap local metres\",UNIT[\"metre\",1]]"
-                                                      : "LOCAL_CS[\"reefmap without scale\",UNIT[\"unknown\",1]]";
+    if (!ground->on_globe) {
+        const char *system = ground->scaled ? "LOCAL_CS[\"reefmap local metres\",UNIT[\"metre\",1]]"
+                                            : "LOCAL_CS[\"reefmap without scale\",UNIT[\"unknown\",1]]";
         json_object_set_new(collection, "crs",
                             json_pack("{s:s, s:{s:s}}", "type", "name", "properties", "name", system));
     }
@@ -58,26 +55,4 @@ static bool write_features(const rm_results *results, json_t *features, const ch
     json_dumpf(collection, out.stream, JSON_COMPACT | JSON_REAL_PRECISION(RM_JSON_DIGITS));
     fputc('\n', out.stream);
     return rm_output_commit(&out, error);
-}
-
-bool rm_export_outlines(const rm_results *results, const char *path, reefmap_error *error)
-{
-    g_autoptr(json_t) table = rm_colonies_table(results);
-    g_autoptr(json_t) features = json_array();
-    for (int i = 0; i < results->ecology->colony_count; i++)
-        add_feature(features, json_array_get(json_object_get(table, "rows"), i),
-                    polygon(results, &results->ecology->colonies[i]));
-    return write_features(results, features, path, error);
-}
-
-bool rm_export_transect(const rm_results *results, const char *path, reefmap_error *error)
-{
-    const rm_ecology *ecology = results->ecology;
-    g_autoptr(json_t) totals = rm_totals_table(results);
-    g_autoptr(json_t) features = json_array();
-    if (ecology->line_count >= 2)
-        add_feature(features, json_array_get(json_object_get(totals, "rows"), 0),
-                    json_pack("{s:s, s:o}", "type", "LineString", "coordinates",
-                              positions(results, ecology->line, ecology->line_count)));
-    return write_features(results, features, path, error);
 }

@@ -1,10 +1,11 @@
-/* Vectors for GIS software: in longitude and latitude if the survey has a place, and otherwise in its own x and y. */
+/* Vectors for GIS software: in longitude and latitude on the globe, and otherwise in the survey's own x and y. */
 #pragma once
 
-#include "export/results.h"
+#include "base/json.h"
+#include "export/ground.h"
 
-/* Outlines from above, with the columns of colonies.csv. */
-bool rm_export_outlines(const rm_results *results, const char *path, reefmap_error *error);
+/* Features, with a row of a table as their properties. One with too few points has no geometry. */
+json_t *rm_geojson_outline(const rm_ground *ground, json_t *row, const rm_vec2 *corners, int count);
+json_t *rm_geojson_line(const rm_ground *ground, json_t *row, const rm_vec2 *points, int count);
 
-/* The line along which distances and the belt are measured. */
-bool rm_export_transect(const rm_results *results, const char *path, reefmap_error *error);
+bool rm_geojson_write(const rm_ground *ground, json_t *features, const char *path, reefmap_error *error);

@@ -8,16 +8,6 @@
 
 enum { TILE_SIDE = 256, QUICK_DEFLATE = 1 };
 
-typedef enum { RASTER_COLOUR, RASTER_HEIGHT, RASTER_CLASS } raster_kind;
-
-/* Laid out like a top view. */
-typedef struct {
-    raster_kind kind;
-    int width, height;
-    double cell, left, top;
-    const void *cells;
-} raster;
-
 static void mark_no_data(TIFF *tiff, const char *value)
 {
     static const TIFFFieldInfo field = {TIFFTAG_GDAL_NODATA, -1, -1, TIFF_ASCII, FIELD_CUSTOM, 1, 0, "GDALNoData"};
@@ -56,7 +46,7 @@ static void describe_classes(TIFF *tiff, const rm_classes *classes)
     mark_no_data(tiff, "0");
 }
 
-static void describe(TIFF *tiff, const raster *image, const rm_classes *classes)
+static void describe(TIFF *tiff, const rm_raster *image)
 {
     TIFFSetField(tiff, TIFFTAG_SOFTWARE, "reefmap " REEFMAP_VERSION);
     TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, image->width);
@@ -66,15 +56,15 @@ static void describe(TIFF *tiff, const raster *image, const rm_classes *classes)
     TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
     TIFFSetField(tiff, TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
     TIFFSetField(tiff, TIFFTAG_ZIPQUALITY, QUICK_DEFLATE);
-    if (image->kind == RASTER_COLOUR)
+    if (image->kind == RM_RASTER_COLOUR)
         describe_colour(tiff);
-    else if (image->kind == RASTER_HEIGHT)
+    else if (image->kind == RM_RASTER_HEIGHT)
         describe_heights(tiff);
     else
-        describe_classes(tiff, classes);
+        describe_classes(tiff, image->classes);
 }
 
-static void place_locally(TIFF *tiff, GTIF *keys, const raster *image, bool scaled)
+static void place_locally(TIFF *tiff, GTIF *keys, const rm_raster *image, bool scaled)
 {
     TIFFSetField(tiff, TIFFTAG_GEOPIXELSCALE, 3, (double[]){image->cell, image->cell, 0});
     TIFFSetField(tiff, TIFFTAG_GEOTIEPOINTS, 6, (double[]){0, 0, 0, image->left, image->top, 0});
@@ -85,13 +75,12 @@ static void place_locally(TIFF *tiff, GTIF *keys, const raster *image, bool scal
 }
 
 /* The cells stay as they are, along the swim, and the transformation turns them. */
-static bool place_on_globe(TIFF *tiff, GTIF *keys, const raster *image, const rm_results *results)
+static bool place_on_globe(TIFF *tiff, GTIF *keys, const rm_raster *image, const rm_ground *ground)
 {
-    rm_globe globe = rm_globe_tie(results->place, results->ecology->line, results->ecology->line_count);
     rm_vec2 corner[] = {{image->left, image->top},
                         {image->left + image->width * image->cell, image->top},
                         {image->left, image->top - image->height * image->cell}};
-    int code = rm_globe_to_utm(&globe, corner, G_N_ELEMENTS(corner));
+    int code = rm_ground_to_utm(ground, corner, G_N_ELEMENTS(corner));
     double utm_from_cell[4][4] = {
         {(corner[1].x - corner[0].x) / image->width, (corner[2].x - corner[0].x) / image->height, 0, corner[0].x},
         {(corner[1].y - corner[0].y) / image->width, (corner[2].y - corner[0].y) / image->height, 0, corner[0].y},
@@ -104,22 +93,22 @@ static bool place_on_globe(TIFF *tiff, GTIF *keys, const raster *image, const rm
     return code != 0;
 }
 
-static bool place(TIFF *tiff, const raster *image, const rm_results *results)
+static bool place(TIFF *tiff, const rm_raster *image, const rm_ground *ground)
 {
     GTIF *keys = GTIFNew(tiff);
     bool placed = true;
-    if (results->place && results->ecology->scaled)
-        placed = place_on_globe(tiff, keys, image, results);
+    if (ground->on_globe)
+        placed = place_on_globe(tiff, keys, image, ground);
     else
-        place_locally(tiff, keys, image, results->ecology->scaled);
+        place_locally(tiff, keys, image, ground->scaled);
     GTIFWriteKeys(keys);
     GTIFFree(keys);
     return placed;
 }
 
-static bool write_tiles(TIFF *tiff, const raster *image)
+static bool write_tiles(TIFF *tiff, const rm_raster *image)
 {
-    size_t cell_bytes = image->kind == RASTER_CLASS ? 1 : 4, tile_bytes = cell_bytes * TILE_SIDE * TILE_SIDE;
+    size_t cell_bytes = image->kind == RM_RASTER_CLASS ? 1 : 4, tile_bytes = cell_bytes * TILE_SIDE * TILE_SIDE;
     g_autofree uint8_t *tile = g_malloc(tile_bytes);
     for (int top = 0; top < image->height; top += TILE_SIDE)
         for (int left = 0; left < image->width; left += TILE_SIDE) {
@@ -156,7 +145,7 @@ static TIFF *create_tiff(const char *path)
     return tiff;
 }
 
-static bool write_raster(const rm_results *results, const raster *image, const char *path, reefmap_error *error)
+bool rm_geotiff_write(const rm_ground *ground, const rm_raster *image, const char *path, reefmap_error *error)
 {
     g_auto(rm_output) out = {0};
     if (!rm_output_open(&out, path, error))
@@ -164,34 +153,15 @@ static bool write_raster(const rm_results *results, const raster *image, const c
     TIFF *tiff = create_tiff(out.partial);
     if (!tiff)
         return rm_fail(error, REEFMAP_FAILED, "Cannot write %s: %s.", path, g_strerror(errno));
-    describe(tiff, image, results->classes);
-    bool placed = place(tiff, image, results), written = write_tiles(tiff, image);
+    describe(tiff, image);
+    bool placed = place(tiff, image, ground), written = write_tiles(tiff, image);
     int cause = errno;
     TIFFClose(tiff);
     if (!placed)
         return rm_fail(error, REEFMAP_BAD_INPUT,
                        "Latitude %g, longitude %g lies in no UTM zone. Give the latitude first, from -84 to 84.",
-                       results->place->latitude, results->place->longitude);
+                       ground->place.latitude, ground->place.longitude);
     if (!written)
         return rm_fail(error, REEFMAP_FAILED, "Cannot write %s: %s.", path, g_strerror(cause));
     return rm_output_commit(&out, error);
-}
-
-bool rm_export_orthomosaic(const rm_results *results, const rm_mosaic *mosaic, const char *path, reefmap_error *error)
-{
-    const rm_image *rgba = &mosaic->rgba;
-    raster image = {RASTER_COLOUR, rgba->width, rgba->height, mosaic->pixel, mosaic->left, mosaic->top, rgba->pixels};
-    return write_raster(results, &image, path, error);
-}
-
-bool rm_export_heights(const rm_results *results, const rm_top_view *view, const char *path, reefmap_error *error)
-{
-    raster image = {RASTER_HEIGHT, view->width, view->height, view->cell, view->left, view->top, view->z};
-    return write_raster(results, &image, path, error);
-}
-
-bool rm_export_classes(const rm_results *results, const rm_top_view *view, const char *path, reefmap_error *error)
-{
-    raster image = {RASTER_CLASS, view->width, view->height, view->cell, view->left, view->top, view->class_id};
-    return write_raster(results, &image, path, error);
 }

@@ -1,15 +1,21 @@
 /* Rasters for GIS software: on the globe (UTM), in local metres, or without units where there is no scale. */
 #pragma once
 
-#include "export/results.h"
-#include "surface/mosaic.h"
-#include "surface/top_view.h"
+#include "export/ground.h"
 
-/* Red, green, blue and alpha. */
-bool rm_export_orthomosaic(const rm_results *results, const rm_mosaic *mosaic, const char *path, reefmap_error *error);
+typedef enum {
+    RM_RASTER_COLOUR, /* red, green, blue and alpha */
+    RM_RASTER_HEIGHT, /* floats, with NaN for no data */
+    RM_RASTER_CLASS   /* class ids, with 0 for no data */
+} rm_raster_kind;
 
-/* Floats, with NaN for no data. */
-bool rm_export_heights(const rm_results *results, const rm_top_view *view, const char *path, reefmap_error *error);
+/* Laid out like a top view. */
+typedef struct {
+    rm_raster_kind kind;
+    int width, height;
+    double cell, left, top;
+    const void *cells;
+    const rm_classes *classes; /* the palette of class ids */
+} rm_raster;
 
-/* Class ids with their palette, and 0 for no data. */
-bool rm_export_classes(const rm_results *results, const rm_top_view *view, const char *path, reefmap_error *error);
+bool rm_geotiff_write(const rm_ground *ground, const rm_raster *image, const char *path, reefmap_error *error);

@@ -84,6 +84,7 @@ json_t *rm_page_classes(const rm_classes *classes)
             json_pack("{s:i, s:[i,i,i]}", "id", id, "rgb", class->colour[0], class->colour[1], class->colour[2]);
         rm_row_text(row, "name", class->name);
         rm_row_text(row, "group", class->group);
+        rm_row_text(row, "mermaid", class->mermaid);
         rm_row_text(row, "colonyName", class->growth == RM_GROWTH_NONE ? NULL : class->colony_name);
         json_array_append_new(list, row);
     }

@@ -1,5 +1,6 @@
 #include "export/report.h"
 
+#include "base/csv.h"
 #include "base/embedded.h"
 #include "export/page.h"
 #include "export/report_parts.h"
@@ -75,7 +76,14 @@ static json_t *edits_json(const char *path, reefmap_error *error)
     if (!path || !g_file_test(path, G_FILE_TEST_EXISTS))
         return json_array();
     g_autoptr(rm_csv) csv = rm_csv_read(path, "action,colony", error);
-    return csv ? rm_table_rows_of(csv, columns, G_N_ELEMENTS(columns)) : NULL;
+    json_t *edits = csv ? json_array() : NULL;
+    for (int row = 0; csv && row < rm_csv_rows(csv); row++) {
+        json_t *edit = json_object();
+        for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
+            rm_row_text(edit, columns[i], rm_csv_text(csv, row, rm_csv_column(csv, columns[i])));
+        json_array_append_new(edits, edit);
+    }
+    return edits;
 }
 
 bool rm_export_report(const rm_results *results, const rm_mosaic *mosaic, const char *path, reefmap_error *error)

@@ -12,5 +12,4 @@ enum {
     RM_REPORT_COLONY_BYTES = 3500000
 };
 
-/* `mosaic` may be empty: the page then draws the reef from its points. */
 bool rm_export_report(const rm_results *results, const rm_mosaic *mosaic, const char *path, reefmap_error *error);

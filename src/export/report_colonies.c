@@ -19,12 +19,12 @@ GPtrArray *rm_report_largest_first(const rm_ecology *ecology)
     return colonies;
 }
 
-static json_t *outline_json(const rm_colony *colony)
+json_t *rm_report_outline(const rm_vec2 *outline, int corner_count)
 {
     json_t *corners = json_array();
-    int count = MIN(colony->outline_count, MOST_CORNERS);
+    int count = MIN(corner_count, MOST_CORNERS);
     for (int i = 0; i < count; i++) {
-        rm_vec2 at = colony->outline[(int64_t)i * colony->outline_count / count];
+        rm_vec2 at = outline[(int64_t)i * corner_count / count];
         json_array_append_new(corners, rm_json_rounded_list((double[]){at.x, at.y}, 2, DRAWING_PLACES));
     }
     return corners;
@@ -50,7 +50,7 @@ static json_t *with_drawing(json_t *row, const rm_colony *colony)
 {
     rm_row_integer(row, "classId", colony->class_id);
     rm_row_number(row, "span", colony->diameter, RM_LENGTH_PLACES);
-    json_object_set_new(row, "outline", outline_json(colony));
+    json_object_set_new(row, "outline", rm_report_outline(colony->outline, colony->outline_count));
     json_object_set_new(row, "body", body_json(&colony->body));
     return row;
 }

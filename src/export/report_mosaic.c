@@ -37,8 +37,6 @@ static json_t *pack_alpha(const rm_image *rgba)
 json_t *rm_report_mosaic(const rm_mosaic *mosaic, size_t most_bytes)
 {
     const rm_image *whole = &mosaic->rgba;
-    if (!whole->pixels)
-        return json_null();
     const double least_shrinking = 0.92;
     double scale = fmin(1, (double)MOST_CANVAS_SIDE / MAX(whole->width, whole->height));
     for (;;) {

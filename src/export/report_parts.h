@@ -7,7 +7,7 @@
 /* The surface, thinned as far as needed, for web/report/cloud.js. */
 json_t *rm_report_cloud(const rm_surface *surface, size_t most_bytes);
 
-/* For web/report/rasters.js; null if the mosaic is empty. */
+/* For loadMosaic() in web/common/plan.js. */
 json_t *rm_report_mosaic(const rm_mosaic *mosaic, size_t most_bytes);
 
 /* The largest colonies that fit, with their outlines and shapes, packed. */
@@ -15,6 +15,9 @@ json_t *rm_report_colonies(const rm_results *results, size_t most_bytes);
 
 /* Photos by colony id, of the largest colonies that fit. */
 json_t *rm_report_photos(const rm_results *results, size_t most_bytes);
+
+/* A list of [x, y], thinned if it is long. */
+json_t *rm_report_outline(const rm_vec2 *outline, int corner_count);
 
 /* Pointers to the colonies, largest first. */
 GPtrArray *rm_report_largest_first(const rm_ecology *ecology);

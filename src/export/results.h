@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "ecology/ecology.h"
-#include "export/globe.h"
+#include "export/ground.h"
 #include "footage/footage.h"
 #include "footage/store.h"
 #include "label/classes.h"

@@ -32,15 +32,15 @@ static const char *const TOTALS[] = {"length_m",
 /* Measures that have a value for each class. */
 static const struct {
     const char *measure, *file, *name_column, *value_column;
-    /* A class that this column of the legend names, and that other dives have, was looked for and not found: it gets
+    /* A class that this key of the legend names, and that other dives have, was looked for and not found: it gets
      * a zero, without which means over dives would be too high. A density also needs the total `known_with`. */
-    const char *legend_column, *known_with;
+    const char *legend_key, *known_with;
 } BY_CLASS[] = {
-    {"cover_percent", "cover.csv", "class", "percent", "class", NULL},
+    {"cover_percent", "cover.csv", "class", "percent", "name", NULL},
     {"group_cover_percent", "tables/cover_groups.csv", "group", "percent", "group", NULL},
-    {"mermaid_cover_percent", "tables/cover_mermaid.csv", "benthic_category", "percent", "benthic_category", NULL},
-    {"colonies", "tables/census.csv", "class", "colonies", "colony_class", NULL},
-    {"colonies_per_m2", "tables/census.csv", "class", "colonies_per_m2", "colony_class", "mapped_area_m2"},
+    {"mermaid_cover_percent", "tables/cover_mermaid.csv", "benthic_category", "percent", "mermaid", NULL},
+    {"colonies", "tables/census.csv", "class", "colonies", "colonyName", NULL},
+    {"colonies_per_m2", "tables/census.csv", "class", "colonies_per_m2", "colonyName", "mapped_area_m2"},
     {"median_diameter_m", "tables/census.csv", "class", "median_diameter_m", NULL, NULL},
 };
 
@@ -95,11 +95,13 @@ static bool read_by_class(json_t *dive, const char *folder, reefmap_error *error
 
 static bool read_legend(json_t *dive, const char *folder, reefmap_error *error)
 {
-    static const char *const columns[] = {"class", "group", "benthic_category", "colony_class", "colour"};
-    g_autoptr(rm_csv) csv = read_table(folder, "tables/legend.csv", "class,colour", error);
-    if (csv)
-        json_object_set_new(dive, "legend", rm_table_rows_of(csv, columns, G_N_ELEMENTS(columns)));
-    return csv != NULL;
+    if (json_object_size(json_object_get(dive, "cover_percent")) == 0)
+        return true;
+    g_autofree char *path = g_build_filename(folder, "tables", "classes.csv", NULL);
+    g_autofree rm_classes *classes = rm_classes_open(path, error);
+    if (classes)
+        json_object_set_new(dive, "legend", rm_page_classes(classes));
+    return classes != NULL;
 }
 
 static json_t *read_dive(const rm_season_dive *given, const char *season_folder)
@@ -127,11 +129,10 @@ static void fill_zeros(json_t *dives, size_t measure)
     for (size_t i = 0; i < json_array_size(dives); i++) {
         json_t *dive = json_array_get(dives, i), *values = json_object_get(dive, name);
         const json_t *legend = json_object_get(dive, "legend");
-        bool known = json_object_size(json_object_get(dive, "cover_percent")) > 0 &&
-                     (!known_with || json_is_number(json_object_get(json_object_get(dive, "totals"), known_with)));
+        bool known = !known_with || json_is_number(json_object_get(json_object_get(dive, "totals"), known_with));
         for (size_t k = 0; known && k < json_array_size(legend); k++) {
             const char *class =
-                json_string_value(json_object_get(json_array_get(legend, k), BY_CLASS[measure].legend_column));
+                json_string_value(json_object_get(json_array_get(legend, k), BY_CLASS[measure].legend_key));
             if (class && json_object_get(anywhere, class) && !json_object_get(values, class))
                 json_object_set_new(values, class, json_pack("[i,n,n]", 0));
         }
@@ -179,7 +180,7 @@ bool rm_export_season(const char *title, const rm_season_dive *dives, int count,
     for (int i = 0; i < count; i++)
         json_array_append_new(list, read_dive(&dives[i], folder));
     for (size_t i = 0; i < G_N_ELEMENTS(BY_CLASS); i++)
-        if (BY_CLASS[i].legend_column)
+        if (BY_CLASS[i].legend_key)
             fill_zeros(list, i);
     g_autoptr(json_t) table = rm_table_new(tidy_row(NULL, NULL, NULL, NULL));
     for (int i = 0; i < count; i++)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/csv.h"
 #include "base/file.h"
 
 json_t *rm_table_new(json_t *sample)
@@ -16,6 +17,11 @@ json_t *rm_table_new(json_t *sample)
 void rm_table_add(json_t *table, json_t *row)
 {
     json_array_append_new(json_object_get(table, "rows"), row);
+}
+
+json_t *rm_table_row(const json_t *table, int row)
+{
+    return json_array_get(json_object_get(table, "rows"), (size_t)row);
 }
 
 static void write_cell(FILE *stream, const json_t *cell)
@@ -49,18 +55,6 @@ bool rm_table_write(const json_t *table, const char *path, reefmap_error *error)
     for (size_t i = 0; i < json_array_size(rows); i++)
         write_line(out.stream, columns, json_array_get(rows, i));
     return rm_output_commit(&out, error);
-}
-
-json_t *rm_table_rows_of(const rm_csv *csv, const char *const *columns, size_t column_count)
-{
-    json_t *rows = json_array();
-    for (int i = 0; i < rm_csv_rows(csv); i++) {
-        json_t *row = json_object();
-        for (size_t k = 0; k < column_count; k++)
-            rm_row_text(row, columns[k], rm_csv_text(csv, i, rm_csv_column(csv, columns[k])));
-        json_array_append_new(rows, row);
-    }
-    return rows;
 }
 
 json_t *rm_json_rounded(double value, int decimals)

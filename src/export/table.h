@@ -1,7 +1,7 @@
 /* Tables of results. One table feeds its CSV file, the GeoJSON and the report, so that they cannot disagree. */
 #pragma once
 
-#include "base/csv.h"
+#include "base/error.h"
 #include "base/json.h"
 
 /* A row is a JSON object, whose keys keep their order. A table is {"columns": [names], "rows": [rows]}.
@@ -11,10 +11,10 @@ json_t *rm_table_new(json_t *sample);
 /* Takes over the row. */
 void rm_table_add(json_t *table, json_t *row);
 
-bool rm_table_write(const json_t *table, const char *path, reefmap_error *error);
+/* Borrowed from the table. */
+json_t *rm_table_row(const json_t *table, int row);
 
-/* Some columns of a file, as a list of rows of text. */
-json_t *rm_table_rows_of(const rm_csv *csv, const char *const *columns, size_t column_count);
+bool rm_table_write(const json_t *table, const char *path, reefmap_error *error);
 
 /* Significant digits that print every value of rm_json_rounded without binary noise. */
 enum { RM_JSON_DIGITS = 13 };

@@ -60,11 +60,11 @@ static void mosaic_keeps_each_pixel_in_its_place(void **state)
 {
     showcase *s = *state;
     need_program("gdalinfo");
-    showcase_export(s, 0);
     g_auto(rm_image) rgba = rm_image_new(300, 270, 4); /* more than one tile each way */
     memcpy(rgba.pixels + 4 * (260 * 300 + 290), (uint8_t[]){10, 20, 30, 255}, 4);
-    rm_mosaic mosaic = {rgba, 0.01, -1, 2};
-    assert_true(rm_export_orthomosaic(&s->results, &mosaic, showcase_path(s, "one.tif"), &(reefmap_error){0}));
+    rm_raster raster = {RM_RASTER_COLOUR, rgba.width, rgba.height, 0.01, -1, 2, rgba.pixels, NULL};
+    assert_true(
+        rm_geotiff_write(&(rm_ground){.scaled = true}, &raster, showcase_path(s, "one.tif"), &(reefmap_error){0}));
     g_autofree char *pixel = run(s, "gdallocationinfo -valonly -geoloc one.tif 1.905 -0.605"),
                     *info = run(s, "gdalinfo one.tif");
     assert_string_equal(pixel, "10\n20\n30\n255\n");

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "support/check.h"
 #include "support/showcase.h"
+#include "surface/top_view.h"
 
 #define SCENE ".stage canvas:last-of-type"
 #define MAP "#maps .plans canvas"
@@ -109,6 +110,12 @@ static void the_report_can_be_explored_saved_and_printed(void **state)
     assert_near(browser_number(b, "document.querySelectorAll('.printed canvas').length"), 2, 0);
 }
 
+static uint32_t colony_at(const showcase *s, double x, double y)
+{
+    g_autoptr(rm_top_view) view = rm_top_view_new(s->reef.surface, 0);
+    return s->reef.surface->colony[view->point[rm_top_view_index(view, x, y)]];
+}
+
 static void corrections_reach_the_next_run(void **state)
 {
     showcase *s = *state;
@@ -137,7 +144,8 @@ static void corrections_reach_the_next_run(void **state)
     showcase_measure(s, true);
     assert_memory_equal(&s->ecology->edits, (&(rm_edit_counts){.merged = 1, .split = 1, .relabelled = 1, .deleted = 1}),
                         sizeof(rm_edit_counts));
-    assert_near(garden_colony_at(s->ecology, 0.6, 1)->centre.y, 0.52, 0.04);
+    assert_int_equal(colony_at(s, 0.5, 0.5), colony_at(s, 0.7, 0.5));
+    assert_int_not_equal(colony_at(s, 0.6, 0.5), colony_at(s, 0.6, 0.3));
     s->results.edits_path = s->edits_path;
     open_report(s);
     assert_string_equal(browser_text(b, "$('#edits').hidden"), "true");

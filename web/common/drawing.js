@@ -58,6 +58,12 @@ function drawRampKey(context, right, top, ramp, lowText, highText) {
   drawTag(context, [left + width + 4, top + 10], highText, 0);
 }
 
+function canvasOf(imageData) {
+  const canvas = html("canvas", { width: imageData.width, height: imageData.height });
+  canvas.getContext("2d").putImageData(imageData, 0, 0);
+  return canvas;
+}
+
 function saveCanvases(name, canvases, place) {
   const spots = canvases.map(place);
   const reach = (side, axis) => Math.max(...canvases.map((canvas, i) => spots[i][axis] + canvas[side]));

@@ -3,7 +3,7 @@
 // A raster is { picture, left, top, width, height } in the survey's units, with y up. A pane is
 // { name(), raster(), draw(context, toScreen, width) }, where `draw` adds what lies over the raster.
 
-const PLAN_BACKGROUND = "#e9edec";
+const PLAN_BACKGROUND = "#dfe4e3";
 
 /** A mosaic as rm_report_mosaic() packed it, with what was not seen made clear. */
 async function loadMosaic(mosaic) {
@@ -40,7 +40,7 @@ class PlanView {
     this.element = html("div", {}, this.onScreen, this.printed);
     for (const canvas of this.canvases) {
       canvas.style.height = "auto";
-      canvas.style.aspectRatio = this.abreast ? "1" : String(clamp(extent.width / extent.height, 2.6, 3.8));
+      canvas.style.aspectRatio = this.abreast ? "1" : String(clamp(extent.width / extent.height, 1.3 * panes.length, 1.9 * panes.length));
       watchGestures(canvas, {
         drag: (dx, dy) => this.look(this.view.x - dx / this.view.zoom, this.view.y + dy / this.view.zoom),
         zoom: (factor, x, y) => this.zoomAt(factor, x, y),

@@ -12,7 +12,7 @@ start(async () => {
   const top = new TopView(cloud);
   showVerdict($("#verdict"), reader.colonies, top);
 
-  const mosaic = DATA.mosaic ? await loadMosaic(DATA.mosaic) : top.colourRaster();
+  const mosaic = await loadMosaic(DATA.mosaic);
   const edits = new Edits($("#edits"), reader);
   showLegend($("#legend"), reader, cloud);
   showColonyTable($("#colony-list"), reader, edits);

@@ -73,13 +73,7 @@ class TopView {
       for (let channel = 0; channel < 3; channel++) cells.data[4 * cell + channel] = table[at + channel] * shade;
       cells.data[4 * cell + 3] = Math.max(table[at + 3], 30);
     });
-    const picture = html("canvas", { width: this.columns, height: this.rows });
-    picture.getContext("2d").putImageData(cells, 0, 0);
-    return { ...this.extent, picture };
-  }
-
-  colourRaster() {
-    return this.raster(this.cloud.colour.map((value, i) => (i % 4 === 3 ? 255 : value)), (i) => i, 0);
+    return { ...this.extent, picture: canvasOf(cells) };
   }
 
   classRaster(palette) {

@@ -82,8 +82,8 @@ function checkLabels() {
     return { level: "care", topic, text: `${cause}There are no coral classes. ${meaning} ${remedy}`, brief: "there are no coral classes" };
   }
   if (name === "masks") return { level: "good", topic, text: "From the masks that were given. Cover is as right as they are." };
-  const text = `From the model “${name}”. A model's cover can be several points off. Before publishing, label some check points with \`reefmap verify\`, which corrects it.`;
-  return { level: "care", topic, text, brief: "the cover is a model's, unchecked" };
+  const text = `From the model “${name}”. A model's cover can be several points off. Before publishing, label some check points with \`reefmap verify\`, which writes the corrected cover to \`check/verified_cover.csv\`.`;
+  return { level: "care", topic, text, brief: "the cover on this page is a model's, uncorrected" };
 }
 
 function checkGaps() {

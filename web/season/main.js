@@ -56,13 +56,14 @@ function troubleCard() {
 }
 
 /** One bar for each dive, cut into its classes or groups. */
-function coverChart(dives, measure, legendColumn) {
+function coverChart(dives, measure, legendKey) {
   const over = (value) => sum(dives.map(value));
   const cover = (name) => (dive) => dive[measure][name]?.[0] ?? 0;
   const colourOf = (name) => {
-    const members = dives.flatMap((dive) => dive.legend).filter((kind) => kind[legendColumn] === name);
-    const weight = (kind) => over((dive) => dive.cover_percent[kind.class]?.[0] ?? 0);
-    return members.reduce((best, kind) => (!best || (kind.class !== best.class && weight(kind) > weight(best)) ? kind : best), null)?.colour;
+    const members = dives.flatMap((dive) => dive.legend).filter((kind) => kind[legendKey] === name);
+    const weight = (kind) => over((dive) => dive.cover_percent[kind.name]?.[0] ?? 0);
+    const largest = [...new Map(members.map((kind) => [kind.name, kind])).values()].sort((a, b) => weight(b) - weight(a))[0];
+    return largest && cssColour(largest.rgb);
   };
   const names = [...new Set(dives.flatMap((dive) => Object.keys(dive[measure])))].sort((a, b) => over(cover(b)) - over(cover(a)));
   const series = names.map((name) => ({ name, colour: colourOf(name) ?? CHART.accent, values: dives.map(cover(name)) }));
@@ -85,6 +86,6 @@ start(() => {
   $("#subtitle").textContent = `${counted(DATA.dives.length, "dive")} at ${counted(new Set(DATA.dives.map((dive) => dive.site)).size, "site")}`;
   fill($("#verdict"), seasonHeadline());
   fill($("#cards"), diveTable(), troubleCard(),
-    labelled.length > 0 && chartCard("Cover by dive", { Groups: coverChart(labelled, "group_cover_percent", "group"), Classes: coverChart(labelled, "cover_percent", "class") }),
+    labelled.length > 0 && chartCard("Cover by dive", { Groups: coverChart(labelled, "group_cover_percent", "group"), Classes: coverChart(labelled, "cover_percent", "name") }),
     Object.keys(charts).length > 0 && chartCard("Site by site", charts));
 });
