@@ -1,14 +1,13 @@
 #include "join/join.h"
 
-#include <stdlib.h>
-
 #include "join/atlas.h"
 #include "join/bridge.h"
-#include "join/visit.h"
+#include "join/revisit.h"
+#include "join/stretch.h"
 
 enum {
     CHARTS_PER_REPORT = 16,
-    STRETCH_GAP = 3,    /* visits without a link that end a stretch */
+    BRIDGED_VISITS = 3,
     TELLING_BLOCKS = 40 /* an overlap in which true charts would be seen to agree */
 };
 /* For the quick test, in nominal units: between the places sampled, and between cameras that may see one spot. */
@@ -106,74 +105,29 @@ static void hang(const dive *d, const rm_visit *visit, rm_vec3 in_world, rm_tie 
     }
 }
 
-static rm_join_kind kind_of(const rm_visit *a, const rm_visit *b)
-{
-    if (a->clip != b->clip)
-        return RM_JOIN_RECORDINGS;
-    if (a->part != b->part)
-        return RM_JOIN_RECOVERY;
-    return a->gaze.x * b->gaze.x + a->gaze.y * b->gaze.y <
-                   -0.5 * hypot(a->gaze.x, a->gaze.y) * hypot(b->gaze.x, b->gaze.y)
-               ? RM_JOIN_OPPOSITE
-               : RM_JOIN_LOOP;
-}
-
-/* Appends a link's ties, and describes it with visits in the place of frames. */
-static rm_join tie_link(const dive *d, const rm_link *link, GArray *ties)
+static void tie_link(const dive *d, const rm_link *link, GArray *ties)
 {
     const rm_visit *a = &d->visits[link->chart[0]], *b = &d->visits[link->chart[1]];
-    int early = MIN(link->chart[0], link->chart[1]), late = MAX(link->chart[0], link->chart[1]);
-    rm_join join = {kind_of(a, b), {early, late}, {early, late}, (int)link->pairs->len, NAN};
     for (guint i = 0; i < link->pairs->len; i++) {
         const rm_pair *pair = &g_array_index(link->pairs, rm_pair, i);
         rm_tie tie = {0};
         hang(d, a, pair->a, &tie, a > b);
         hang(d, b, pair->b, &tie, a < b);
         g_array_append_val(ties, tie);
-        if (a->part == b->part)
-            join.drift = fmax(join.drift, rm_distance(pair->a, pair->b));
     }
-    return join;
 }
 
-/* Takes `other` into `join` if it carries on the same stretch. */
-static bool absorb(const dive *d, rm_join *join, const rm_join *other)
+/* Ties two visits across a loss of tracking, unless their charts speak against it. */
+static void bridge(const dive *d, int earlier, int later, const rm_store *pictures, rm_pool *pool, GArray *ties)
 {
-    for (int side = 0; side < 2; side++) {
-        const rm_visit *own = &d->visits[join->first[side]], *its = &d->visits[other->first[side]];
-        if (own->part != its->part || own->clip != its->clip || other->first[side] > join->last[side] + STRETCH_GAP ||
-            other->last[side] < join->first[side] - STRETCH_GAP)
-            return false;
-    }
-    /* The two visits of one stretch do not interleave, as those of successive lanes would. */
-    if (MAX(join->last[0], other->last[0]) > MIN(join->first[1], other->first[1]) + 1)
-        return false;
-    join->kind = other->ties > join->ties ? other->kind : join->kind;
-    join->ties += other->ties;
-    join->drift = fmax(join->drift, other->drift);
-    for (int side = 0; side < 2; side++) {
-        join->first[side] = MIN(join->first[side], other->first[side]);
-        join->last[side] = MAX(join->last[side], other->last[side]);
-    }
-    return true;
-}
-
-static int by_later_visit(const void *a, const void *b)
-{
-    return ((const rm_join *)a)->first[1] - ((const rm_join *)b)->first[1];
-}
-
-/* Ties a visit to the one before, across a loss of tracking, unless their charts speak against it. */
-static void bridge(const dive *d, int later, const rm_store *pictures, rm_pool *pool, GArray *ties, GArray *pieces)
-{
-    const rm_visit *before = &d->visits[later - 1], *after = &d->visits[later];
-    rm_link link = {.chart = {later - 1, later}};
+    const rm_visit *before = &d->visits[earlier], *after = &d->visits[later];
+    rm_link link = {.chart = {earlier, later}};
     g_autoptr(GArray) found = rm_bridge(d->map, d->depths, pictures, before, after, &link.first_from_second, pool);
     if (!found)
         return;
-    const rm_chart *charts = &d->atlas->charts[later - 1];
+    const rm_chart *charts = d->atlas->charts;
     rm_similarity by_blocks = link.first_from_second;
-    rm_chart_fit fit = rm_chart_match(&charts[0], &charts[1], &by_blocks, pool);
+    rm_chart_fit fit = rm_chart_match(&charts[earlier], &charts[later], &by_blocks, pool);
     if (fit.seen >= TELLING_BLOCKS && rm_chart_fit_margin(&fit) < 0) {
         g_array_unref(fit.pairs);
         return;
@@ -181,53 +135,47 @@ static void bridge(const dive *d, int later, const rm_store *pictures, rm_pool *
     link.pairs = g_array_set_size(fit.pairs, 0); /* the pictures' ties are the more exact */
     rm_atlas_link(d->atlas, &link);
     g_array_append_vals(ties, found->data, found->len);
-    rm_join piece = {kind_of(before, after), {later - 1, later}, {later - 1, later}, (int)found->len, NAN};
-    g_array_append_val(pieces, piece);
 }
 
-static void report(const dive *d, GArray *pieces, rm_joins *found)
+/* Tracking may have caught hold for a moment within a gap, so a new part is bridged to the last few that ended. */
+static void bridge_back(const dive *d, int later, const rm_store *pictures, rm_pool *pool, GArray *ties)
 {
-    for (guint i = 0; i < d->atlas->links->len; i++) {
-        rm_join piece = tie_link(d, &g_array_index(d->atlas->links, rm_link, i), found->ties);
-        g_array_append_val(pieces, piece);
+    for (int earlier = later - 1; earlier >= MAX(later - BRIDGED_VISITS, 0); earlier--) {
+        g_autofree rm_route *routes = rm_atlas_routes(d->atlas, later);
+        if (d->visits[earlier].part != d->visits[earlier + 1].part && isinf(routes[earlier].length))
+            bridge(d, earlier, later, pictures, pool, ties);
     }
-    g_array_sort(pieces, by_later_visit);
-    for (guint i = 0; i < pieces->len; i++) {
-        const rm_join *piece = &g_array_index(pieces, rm_join, i);
-        int k = (int)found->joins->len - 1;
-        while (k >= 0 && !absorb(d, &g_array_index(found->joins, rm_join, k), piece))
-            k--;
-        if (k < 0)
-            g_array_append_vals(found->joins, piece, 1);
+}
+
+static bool tie_visits(dive *d, const rm_store *pictures, GArray *ties, const rm_job *job, reefmap_error *error)
+{
+    if (!fill_atlas(d, job, error))
+        return false;
+    for (int i = 1; pictures && i < d->atlas->count; i++) {
+        if (d->visits[i].part == d->visits[i - 1].part)
+            continue;
+        if (!rm_job_progress(job, "joining", 0.3, error))
+            return false;
+        bridge_back(d, i, pictures, job->pool, ties);
     }
-    for (guint i = 0; i < found->joins->len; i++) {
-        rm_join *join = &g_array_index(found->joins, rm_join, i);
-        for (int side = 0; side < 2; side++) {
-            join->first[side] = rm_depths_frame(d->depths, d->visits[join->first[side]].first_view);
-            join->last[side] = rm_depths_frame(d->depths, d->visits[join->last[side]].end_view - 1);
-        }
-    }
+    if (!rm_atlas_search(d->atlas, worth_linking, d->visits, job, error))
+        return false;
+    for (guint i = 0; i < d->atlas->links->len; i++)
+        tie_link(d, &g_array_index(d->atlas->links, rm_link, i), ties);
+    return true;
 }
 
 bool rm_joins_find(const rm_map *map, const rm_depths *depths, const rm_store *pictures, rm_joins *found,
                    const rm_job *job, reefmap_error *error)
 {
-    *found = (rm_joins){g_array_new(FALSE, FALSE, sizeof(rm_tie)), g_array_new(FALSE, FALSE, sizeof(rm_join))};
+    *found = (rm_joins){.ties = g_array_new(FALSE, FALSE, sizeof(rm_tie))};
+    if (map->stills && pictures && !rm_revisits_find(map, pictures, found->ties, job, error))
+        return false;
     g_autoptr(GArray) visits = rm_visits_cut(map, depths);
     g_autoptr(rm_atlas) atlas = rm_atlas_new((int)visits->len);
     dive d = {.map = map, .depths = depths, .visits = (const rm_visit *)visits->data, .atlas = atlas};
-    if (!fill_atlas(&d, job, error))
+    if (!tie_visits(&d, pictures, found->ties, job, error))
         return false;
-    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(rm_join));
-    for (int i = 1; pictures && i < atlas->count; i++) {
-        if (d.visits[i].part == d.visits[i - 1].part)
-            continue;
-        if (!rm_job_progress(job, "joining", 0.3, error))
-            return false;
-        bridge(&d, i, pictures, job->pool, found->ties, pieces);
-    }
-    if (!rm_atlas_search(atlas, worth_linking, d.visits, job, error))
-        return false;
-    report(&d, pieces, found);
+    found->joins = rm_stretches_of(map, found->ties);
     return true;
 }

@@ -13,13 +13,9 @@ static const double TYPICAL_DOUBT = 0.01; /* of a depth, over the depth */
 void rm_visits_add(GArray *visits, const rm_map *map, int frame, int first_view, int end_view)
 {
     const rm_map_frame *at = rm_map_frame_at(map, frame);
-    rm_visit visit = {first_view,
-                      end_view,
-                      at->part,
-                      at->clip,
-                      rm_pose_centre(&at->cam_from_world),
-                      at->cam_from_world.rotation.row[2],
-                      0};
+    rm_visit visit = {
+        first_view, end_view, frame, at->part, rm_pose_centre(&at->cam_from_world), at->cam_from_world.rotation.row[2],
+        0};
     for (int i = (int)visits->len - 1; i >= 0; i--) {
         const rm_visit *last = &g_array_index(visits, rm_visit, i);
         if (last->part == visit.part) {

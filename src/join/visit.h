@@ -6,8 +6,8 @@
 
 typedef struct {
     int first_view, end_view;
-    int part, clip;
-    rm_vec3 camera, gaze; /* at the middle view, in the part's world */
+    int frame, part;      /* the middle view's */
+    rm_vec3 camera, gaze; /* there, in the part's world */
     double swum;          /* nominal units from the part's first visit */
 } rm_visit;
 
