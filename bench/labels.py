@@ -26,7 +26,8 @@ class Labeller:
         guess = np.where(rng.random(count) < 0.1, rng.choice([ROCK, *COLONY_SHARES], count), self.classes)
         self.seen_as = np.where(redraw, guess, self.seen_as)
         colony = np.where(hit >= 0, reef.colony[hit], -1)
-        mask = np.where(colony >= 0, self.seen_as[colony], np.where(hit >= 0, reef.class_id[hit], BACKGROUND))
+        mistaken = (colony >= 0) & (self.seen_as != self.classes)[colony]
+        mask = np.where(mistaken, self.seen_as[colony], np.where(hit >= 0, reef.class_id[hit], BACKGROUND))
         mask[(colony >= 0) & (distance > 4)] = ROCK
         fish = mask == FISH
         mask[fish] = np.where(np.searchsorted(reef.spans[:, 3], hit[fish], "right") % 3, FISH, ROCK)

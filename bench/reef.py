@@ -19,6 +19,7 @@ NAMES = {
     17: "massive/meandering alive",
     18: "rubble",
     22: "branching alive",
+    23: "massive/meandering dead",
     28: "table acropora alive",
     29: "sponge",
     36: "meandering alive",

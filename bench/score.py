@@ -192,6 +192,12 @@ def score_colonies(rows: Rows, path: Path3D, truth: Truth) -> Figures:
         figures["colony_class_pct"] = 100 * np.mean(
             [row["class"] == NAMES[truth["colony_class_id"][j]] for row, j in seen]
         )
+    if "colony_bleached" in truth:
+        share = truth["colony_bleached"]
+        if misses := [
+            abs(float(row.get("bleached_percent") or 0) - 100 * share[j]) for row, j in seen if 0 < share[j] < 1
+        ]:
+            figures["bleached_error_points"], figures["bleached_worst_points"] = np.percentile(misses, [50, 90])
     for name, column in ("diameter", "diameter_m"), ("volume", "volume_m3"):
         true = truth[f"colony_{name}"]
         if errors := [abs(float(row[column]) / true[j] - 1) for row, j in seen if true[j] > 0 and row.get(column)]:

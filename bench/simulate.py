@@ -14,6 +14,7 @@ from scipy.spatial.distance import pdist
 
 from arrays import Array, Random
 from camera import FAR, WATER_INDEX, Camera
+from changes import bleach_in_part, let_a_year_pass
 from dive import SCENES, Dive, Scene, hold_camera, swim
 from labels import BOXES_HEADER, Labeller
 from reef import FISH, Reef
@@ -22,6 +23,7 @@ from telemetry import add_telemetry
 NEAR = 3.0  # metres: a survey answers for what came within this
 CUT_METRES = FAR + 3  # swum unfilmed at a cut, so that nothing is seen from both sides of it
 COVERED_SECONDS = 1
+VISIT_ASIDE = 0.2  # metres by which a later visit may miss the line
 
 
 class School:
@@ -122,6 +124,14 @@ def film(args: argparse.Namespace) -> None:
     scene, rng, fps = chosen_scene(args), np.random.default_rng(args.seed), args.fps
     plan = swim(rng, scene, fps)
     reef = Reef(rng, plan[0], scene.sand, scene.fish, scene.tape, scene.crowded, scene.grade, args.bare)
+    if args.patchy:
+        bleach_in_part(reef, np.random.default_rng([args.seed, 0, 1]))
+    if args.changed:
+        let_a_year_pass(reef, np.random.default_rng([args.seed, 0, 2]), plan[0])
+    if args.visit > 1:
+        rng = np.random.default_rng([args.seed, args.visit])
+        xy, heading, passes = swim(rng, scene, fps)
+        plan = xy + np.array([0, rng.uniform(-VISIT_ASIDE, VISIT_ASIDE)]), heading, passes
     dive = hold_camera(rng, scene, fps, reef, plan)
     school = School(rng, scene.fish, reef, dive)
     camera = Camera(rng, scene, reef, dive, args.width)
@@ -165,6 +175,9 @@ def main() -> None:
     parser.add_argument("--cover", type=float, metavar="T", help="cover the lens for a second from this time")
     parser.add_argument("--bare", type=float, metavar="X", help="3 m of bare sand from this far along the swim")
     parser.add_argument("--cut", type=float, metavar="T", help="cut to unseen reef at this time")
+    parser.add_argument("--patchy", action="store_true", help="bleach one side of some massive colonies")
+    parser.add_argument("--visit", type=int, default=1, metavar="N", help="from 2: the same reef on another path")
+    parser.add_argument("--changed", action="store_true", help="after known growth, loss, bleaching and recruitment")
     film(parser.parse_args())
 
 

@@ -46,7 +46,7 @@ typedef struct {
     double width;    /* across that */
     double height;   /* of its top above the seabed under it */
     double planar_area;
-    double surface_area; /* mapped area over the share seen; NaN if seen too little */
+    double surface_area; /* mapped area, over the share seen for a solid form; NaN if seen too little */
     double seen_share;   /* 0 to 1 */
     double volume;       /* above the seabed */
     rm_shape shape;      /* what the volume came from */

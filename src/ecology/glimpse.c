@@ -18,6 +18,7 @@ typedef struct {
     rm_vec2 scale; /* from the pixels as filmed to the lens's */
     const int *frames;
     GArray **found; /* in each of those frames */
+    int *chances;   /* of each facet */
 } looking;
 
 /* A box in the lens's pixels. */
@@ -105,6 +106,8 @@ static void look(void *context, int view)
     g_autofree float *ranges = g_new(float, seen->len + 1);
     int count;
     const rm_box *boxes = rm_boxes_in_frame(l->boxes, rm_map_frame_at(l->map, l->frames[view])->index, &count);
+    for (guint i = 0; i < seen->len; i++)
+        g_atomic_int_inc(&l->chances[g_array_index(seen, rm_seen, i).point]);
     l->found[view] = g_array_new(false, false, sizeof(rm_glimpse));
     for (int i = 0; i < count; i++) {
         rm_glimpse g;
@@ -124,13 +127,15 @@ GArray *rm_glimpses_take(const rm_site *site, const rm_map *map, const rm_sight 
     g_autoptr(GArray) frames =
         rm_views_spread(map, site->surface->part, VIEW_STEP * site->facets->mean->spacing, VIEW_TURN, boxes);
     g_autofree GArray **found = g_new0(GArray *, frames->len + 1);
+    g_autofree int *chances = g_new0(int, site->facet_count);
     looking l = {site,
                  map,
                  sight,
                  boxes,
                  {map->lens.width / filmed.x, map->lens.height / filmed.y},
                  (const int *)(void *)frames->data,
-                 found};
+                 found,
+                 chances};
     rm_parallel_for(pool, (int)frames->len, look, &l);
     GArray *glimpses = g_array_new(false, false, sizeof(rm_glimpse));
     g_array_set_clear_func(glimpses, clear_glimpse);
@@ -138,5 +143,7 @@ GArray *rm_glimpses_take(const rm_site *site, const rm_map *map, const rm_sight 
         g_array_append_vals(glimpses, found[view]->data, found[view]->len);
         g_array_unref(found[view]);
     }
+    for (guint i = 0; i < glimpses->len; i++)
+        g_array_index(glimpses, rm_glimpse, i).chances = chances[g_array_index(glimpses, rm_glimpse, i).facet];
     return glimpses;
 }

@@ -14,6 +14,7 @@ typedef struct {
     bool clipped; /* by the edge of the picture */
     int facet;    /* the one in the middle of the box */
     rm_vec3 centre, ray;
+    int chances;          /* views in which that facet shows */
     double radius, reach; /* across the box, and along its longer side */
     int *votes;           /* for the visible facets round it: twice the facet, plus 1 if it shows inside the box */
     int vote_count;

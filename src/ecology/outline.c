@@ -163,8 +163,8 @@ void rm_outline_measure(const rm_vec3 *points, int count, double spacing, const 
         set_cell(&r.mask, (int)cell.x, (int)cell.y);
     }
     draw_rim(&r, rim, rim_count);
-    rm_mask_close(&r.mask, GAP_RADIUS);
     colony->planar_area = covered_area(&r);
+    rm_mask_close(&r.mask, GAP_RADIUS);
     g_autoptr(GArray) traced = trace(&r);
     const rm_vec2 *edge = (const rm_vec2 *)(void *)traced->data;
     if (rm_polygon_area(edge, (int)traced->len) >= LEAST_TRACED * colony->planar_area)

@@ -11,6 +11,8 @@ static const double PART_ASIDE = 1.05;    /* for a box round part of a colony */
 static const double ALONG_WEIGHT = 0.1;   /* a box tells its direction much better than its range */
 static const double LEAST_TOGETHER = 0.3; /* two colonies have boxes side by side in at least this share of views */
 
+static const double LEAST_SUPPORT = 0.4; /* of the usual */
+
 typedef struct {
     const rm_site *site;
     const rm_glimpse *glimpses;
@@ -156,6 +158,31 @@ static seed *rank_seeds(const hunt *h, int count)
     return seeds;
 }
 
+/* The share of the views of its place in which a quarry has a box. */
+static float support(const hunt *h, const rm_quarry *q)
+{
+    double chances = 0, boxes = q->glimpses->len;
+    for (guint i = 0; i < q->glimpses->len; i++)
+        chances += h->glimpses[glimpse_at(q, i)].chances / boxes;
+    return (float)(boxes / (chances + 1));
+}
+
+/* A box round a colony that peeps over another lands on the nearer one, but only from a few places. Detectors differ
+ * in how often they find a colony, so support is judged against the usual. */
+static void drop_phantoms(const hunt *h, GArray *quarries)
+{
+    g_autoptr(GArray) by_box = g_array_new(false, false, sizeof(float));
+    for (guint i = 0; i < quarries->len; i++) {
+        float share = support(h, &g_array_index(quarries, rm_quarry, i));
+        for (guint k = 0; k < g_array_index(quarries, rm_quarry, i).glimpses->len; k++)
+            g_array_append_val(by_box, share);
+    }
+    double least = LEAST_SUPPORT * rm_quantile((float *)(void *)by_box->data, by_box->len, 0.5);
+    for (guint i = quarries->len; i-- > 0;)
+        if (support(h, &g_array_index(quarries, rm_quarry, i)) < least)
+            g_array_remove_index_fast(quarries, i);
+}
+
 static void clear_quarry(void *quarry)
 {
     g_array_unref(((rm_quarry *)quarry)->glimpses);
@@ -192,6 +219,7 @@ GArray *rm_quarries_find(const rm_site *site, const GArray *glimpses)
         else
             clear_quarry(&q);
     }
+    drop_phantoms(&h, quarries);
     rm_lists_clear(&h.by_facet);
     return quarries;
 }

@@ -9,6 +9,7 @@
 
 static const double LEAST_SEEN = 0.2;   /* share of the surface, below which there is no volume */
 static const double WELL_SEEN = 0.85;   /* above which the fitted body hardly matters */
+static const double STALK = 0.5;        /* of a table's radius */
 static const double FLAT_TOP = 0.8;     /* a barrel's radius near its top, over that of the whole */
 static const double FOOT_CLEARANCE = 1; /* spacings; a lower crust has no volume that can be measured */
 
@@ -59,23 +60,25 @@ static rm_ellipsoid fit_table(const rm_body *body, const rm_ellipsoid *dome)
 {
     double spacing = body->spacing, plane[3] = {dome->centre.z + dome->radii.z, 0, 0};
     float above[RM_BODY_SAMPLES];
+    int count = 0;
     for (int round = 0; round < 6; round++) {
+        count = 0;
         double a[9] = {[4] = 1e-9, [8] = 1e-9}, b[3] = {0};
         for (int i = 0; i < body->sample_count; i++) {
             rm_vec3 p = rm_apply(dome->axes, rm_sub(body->sample[i], dome->centre));
             double miss = body->sample[i].z - plane[0] - plane[1] * p.x - plane[2] * p.y;
-            above[i] = (float)miss;
+            if (hypot(p.x, p.y) > STALK * dome->radii.y)
+                above[count++] = (float)miss;
             rm_add_equation(a, b, 3, (double[]){1, p.x, p.y}, body->sample[i].z,
                             1 / (1 + pow(miss / (2 * spacing), 2)));
         }
         if (rm_solve(a, b, 3))
             memcpy(plane, b, sizeof plane);
     }
-    double top = rm_quantile(above, body->sample_count, 0.9),
-           thickness = fmax(top - rm_quantile(above, body->sample_count, 0.15), 2 * spacing);
+    double top = rm_quantile(above, count, 0.9), thickness = fmax(top - rm_quantile(above, count, 0.1), 2 * spacing);
     rm_ellipsoid table = *dome;
     table.radii.z = thickness / 2;
-    table.centre.z = plane[0] + top - thickness / 2;
+    table.centre.z = plane[0] + fmax(top, 0) - thickness / 2;
     return table;
 }
 
@@ -166,7 +169,7 @@ void rm_shape_measure(const rm_body *body, rm_growth growth, rm_colony *colony)
     double bottom = fmin(rm_body_floor(body, colony->centre), top);
     colony->height = top - bottom;
     colony->centre.z = (top + bottom) / 2;
-    colony->surface_area = colony->seen_share >= LEAST_SEEN ? body->area / colony->seen_share : NAN;
+    colony->surface_area = colony->seen_share >= LEAST_SEEN ? body->area / (closed ? colony->seen_share : 1) : NAN;
     if (colony->seen_share < LEAST_SEEN || isnan(colony->volume)) {
         colony->shape = RM_SHAPE_NONE;
         colony->volume = colony->shape_volume = NAN;

@@ -93,14 +93,16 @@ static void sweep(const star *s, double step, const rm_ellipsoid *body, const rm
             double length = rm_ellipsoid_exit(body, s->hub, stretched(s, way)) * (1 + swell);
             double share = share_above(seabed, s->hub, stretched(s, rm_scale(way, length)));
             rm_vec3 end = rm_add(s->hub, stretched(s, rm_scale(way, length * share)));
-            solid->volume += solid_angle * pow(length * share, 3) / 3 * s->level * s->level * s->upright;
+            double cone = solid_angle * pow(length * share, 3) / 3 * s->level * s->level * s->upright;
+            solid->volume += cone;
             solid->top = fmax(solid->top, end.z);
             if (rm_plan_distance(end, s->hub) > rm_plan_distance(solid->rim[sector], s->hub))
                 solid->rim[sector] = end;
             if (share < 1)
                 continue;
-            area += solid_angle * length * length;
-            unseen += gap * length > SEEN_STEPS * angular_step ? solid_angle * length * length : 0;
+            double base = 3 * cone / rm_dot(rm_ellipsoid_normal(body, end), rm_sub(end, s->hub));
+            area += base;
+            unseen += gap * length > SEEN_STEPS * angular_step ? base : 0;
         }
     }
     solid->unseen_share = area > 0 ? unseen / area : 1;
