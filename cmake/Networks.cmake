@@ -9,3 +9,6 @@ reefmap_embed(reefmap_core builtin_model models/builtin.onnx)
 foreach(table builtin caribbean coralscapes)
   reefmap_embed(reefmap_core classes_${table} src/label/tables/${table}.csv)
 endforeach()
+
+add_executable(run_network EXCLUDE_FROM_ALL training/run_network.c)
+target_link_libraries(run_network PRIVATE reefmap_core)

@@ -4,6 +4,7 @@ file(GLOB SUPPORT CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${SUPPORT})
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC reefmap_core PkgConfig::CMOCKA)
+target_compile_definitions(test_support PUBLIC TINY_MODELS="${CMAKE_CURRENT_SOURCE_DIR}/network/models")
 
 file(GLOB_RECURSE TESTS CONFIGURE_DEPENDS test_*.c)
 foreach(source ${TESTS})

@@ -3,8 +3,8 @@
 #include "network/layers.h"
 
 enum { STAGES = 4, MAX_WIDTH = 4096, MAX_DEPTH = 100, MAX_KERNEL = 16 };
-/* The decoder works on this many channels at a time, which cuts its memory sixfold and keeps more of it in cache. */
-enum { DECODER_BAND = 128 };
+/* The decoder works on this many channels at a time, which cuts its memory twelvefold and keeps more of it in cache. */
+enum { DECODER_BAND = 64 };
 /* PyTorch's default, which `transformers` uses whatever the configuration says. */
 static const float EPSILON = 1e-5F;
 

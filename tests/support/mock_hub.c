@@ -1,0 +1,130 @@
+#include "support/mock_hub.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "support/check.h"
+
+struct mock_server {
+    mock_hub *mock;
+    int socket, port;
+    bool is_storage;
+    GThread *thread;
+};
+
+static void reply(int client, const char *status, const char *headers, const char *body, size_t claimed, size_t sent)
+{
+    g_autofree char *head =
+        g_strdup_printf("HTTP/1.1 %s\r\n%sContent-Length: %zu\r\nConnection: close\r\n\r\n", status, headers, claimed);
+    send(client, head, strlen(head), MSG_NOSIGNAL);
+    send(client, body, sent, MSG_NOSIGNAL);
+}
+
+static void serve_weights(mock_hub *mock, int client, const char *request, char *bytes, size_t size)
+{
+    const char *range = strstr(request, "Range: bytes=");
+    size_t from = range && !mock->ignores_ranges ? g_ascii_strtoull(strchr(range, '=') + 1, NULL, 10) : 0;
+    g_autofree char *headers = g_strdup_printf("Content-Range: bytes %zu-%zu/%zu\r\n", from, size - 1, size);
+    mock->storage_saw_token |= strstr(request, "Authorization") != NULL;
+    mock->resumed_at = from;
+    bytes[size - 1] = (char)(bytes[size - 1] + mock->corrupt);
+    reply(client, from ? "206 Partial Content" : "200 OK", from ? headers : "", bytes + from, size - from,
+          (mock->cut_at ? mock->cut_at : size) - from);
+}
+
+static char *git_checksum(const char *bytes, size_t size)
+{
+    g_autoptr(GString) blob = g_string_new(NULL);
+    g_string_printf(blob, "blob %zu%c", size, '\0');
+    g_string_append_len(blob, bytes, (gssize)size);
+    return g_compute_checksum_for_data(G_CHECKSUM_SHA1, (const guchar *)blob->str, blob->len);
+}
+
+static void answer(const mock_server *server, int client, const char *request)
+{
+    mock_hub *mock = server->mock;
+    bool weights = strstr(request, "model.safetensors") != NULL;
+    g_autofree char *path = g_build_filename(mock->folder, weights ? "model.safetensors" : "config.json", NULL),
+                    *bytes = NULL;
+    size_t size = 0;
+    g_file_get_contents(path, &bytes, &size, NULL);
+    g_autofree char *checksum =
+        weights ? g_compute_checksum_for_data(G_CHECKSUM_SHA256, (guchar *)bytes, size) : git_checksum(bytes, size);
+    g_autoptr(GString) headers = g_string_new(NULL);
+    g_string_printf(headers, "X-Repo-Commit: %s\r\n", mock->commit ? mock->commit : MOCK_COMMIT);
+    if (server->is_storage) {
+        serve_weights(mock, client, request, bytes, size);
+    } else if (mock->token && !strstr(request, mock->token)) {
+        reply(client, "401 Unauthorized", "", "", 0, 0);
+    } else if (weights) {
+        g_string_append_printf(headers,
+                               "X-Linked-ETag: \"%s\"\r\nX-Linked-Size: %zu\r\nETag: \"other\"\r\nLocation: "
+                               "http://127.0.0.1:%d/model.safetensors\r\n",
+                               checksum, size, mock->storage->port);
+        reply(client, "302 Found", headers->str, "", 0, 0);
+    } else if (strstr(request, "/resolve/")) {
+        g_string_append(headers, "Location: /api/cached/config.json\r\n");
+        reply(client, "307 Temporary Redirect", headers->str, "", 0, 0);
+    } else {
+        g_string_printf(headers, "ETag: W/\"%s\"\r\n", checksum);
+        reply(client, "200 OK", headers->str, bytes, size, g_str_has_prefix(request, "HEAD") ? 0 : size);
+    }
+}
+
+static void *serve(void *context)
+{
+    const mock_server *server = context;
+    for (int client = 0; (client = accept(server->socket, NULL, NULL)) >= 0; close(client)) {
+        char request[4096] = "";
+        size_t length = 0;
+        server->mock->requests++;
+        /* A silent hub reads until the client gives up. */
+        for (ssize_t got = 1; got > 0 && (server->mock->silent || !strstr(request, "\r\n\r\n"));
+             length += (size_t)MAX(got, 0))
+            got = recv(client, request + length, sizeof request - 1 - length, 0);
+        if (!server->mock->silent)
+            answer(server, client, request);
+    }
+    return NULL;
+}
+
+static mock_server *start_server(mock_hub *mock, bool is_storage)
+{
+    mock_server *server = g_new(mock_server, 1);
+    *server = (mock_server){mock, socket(AF_INET, SOCK_STREAM, 0), 0, is_storage, NULL};
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    assert_int_equal(bind(server->socket, (struct sockaddr *)&address, size), 0);
+    assert_int_equal(listen(server->socket, 4), 0);
+    getsockname(server->socket, (struct sockaddr *)&address, &size);
+    server->port = ntohs(address.sin_port);
+    server->thread = g_thread_new("mock hub", serve, server);
+    return server;
+}
+
+void mock_hub_start(mock_hub *mock)
+{
+    mock->storage = start_server(mock, true);
+    mock->hub = start_server(mock, false);
+    g_autofree char *endpoint = g_strdup_printf("http://127.0.0.1:%d/", mock->hub->port);
+    g_setenv("HF_ENDPOINT", endpoint, TRUE);
+    g_setenv("no_proxy", "*", TRUE);
+    g_unsetenv("HF_HUB_OFFLINE");
+}
+
+static void stop_server(mock_server *server)
+{
+    shutdown(server->socket, SHUT_RDWR);
+    g_thread_join(server->thread);
+    close(server->socket);
+    g_free(server);
+}
+
+void mock_hub_stop(mock_hub *mock)
+{
+    g_setenv("HF_HUB_OFFLINE", "1", TRUE);
+    stop_server(mock->hub);
+    stop_server(mock->storage);
+}

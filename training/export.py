@@ -1,0 +1,65 @@
+"""Writes a checkpoint as one ONNX file for `reefmap map --model`."""
+
+import argparse
+import io
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+
+from training.data import size_argument
+from training.networks import open_network
+
+LEAST_PACKED_WEIGHTS = 10_000
+
+
+def pack_weights(graph: onnx.GraphProto) -> None:
+    """Stores large convolutions as bytes with a scale for each filter. The runtime widens them once, as it loads."""
+    kernels = {node.input[1] for node in graph.node if node.op_type == "Conv"}
+    for tensor in [tensor for tensor in graph.initializer if tensor.name in kernels]:
+        weights, name = numpy_helper.to_array(tensor), tensor.name
+        if weights.size < LEAST_PACKED_WEIGHTS or weights.shape[1] == 1:  # depthwise filters round badly
+            continue
+        scale = np.maximum(np.abs(weights).max((1, 2, 3), keepdims=True), 1e-12) / 127
+        tensor.CopyFrom(numpy_helper.from_array(np.rint(weights / scale).astype(np.int8), f"{name}.bytes"))
+        graph.initializer.append(numpy_helper.from_array(scale.astype(np.float32), f"{name}.scale"))
+        graph.node.insert(0, helper.make_node("Mul", [f"{name}.floats", f"{name}.scale"], [name]))
+        graph.node.insert(0, helper.make_node("Cast", [f"{name}.bytes"], [f"{name}.floats"], to=onnx.TensorProto.FLOAT))
+
+
+def main(words: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", help="a checkpoint, or a SegFormer's hub name or folder")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="NAME.onnx")
+    parser.add_argument(
+        "--classes", type=Path, required=True, help="its class table, such as those in src/label/tables"
+    )
+    parser.add_argument("--size", type=size_argument, default="1260x768", help="frames get about as many pixels")
+    parser.add_argument("--bytes", action="store_true", help="store weights in 8 bits")
+    options = parser.parse_args(words)
+
+    exported = io.BytesIO()
+    torch.onnx.export(
+        open_network(options.model)[0].eval(),
+        (torch.zeros(1, 3, 64, 96),),
+        exported,  # type: ignore[arg-type]
+        input_names=["pixels"],
+        output_names=["logits"],
+        dynamic_axes={"pixels": {2: "height", 3: "width"}, "logits": {2: "rows", 3: "columns"}},
+        opset_version=17,
+        dynamo=False,
+    )
+    model = onnx.load_from_string(exported.getvalue())
+    if options.bytes:
+        pack_weights(model.graph)
+    table = options.classes.read_text(encoding="utf-8-sig")
+    helper.set_model_props(model, {"classes": table, "pixels": str(options.size[0] * options.size[1])})
+    partial = options.output.with_name(options.output.name + ".partial")
+    partial.write_bytes(model.SerializeToString())
+    partial.replace(options.output)
+
+
+if __name__ == "__main__":
+    main()
