@@ -9,6 +9,7 @@
 int rm_command_map(int argc, const char **argv);
 int rm_command_scale(int argc, const char **argv);
 int rm_command_batch(int argc, const char **argv);
+int rm_command_compare(int argc, const char **argv);
 int rm_command_calibrate(int argc, const char **argv);
 int rm_command_model(int argc, const char **argv);
 int rm_command_segment(int argc, const char **argv);

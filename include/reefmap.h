@@ -121,6 +121,17 @@ REEFMAP_API bool reefmap_season_map(const reefmap_season *season, int dive, reef
 /* Writes season.csv and index.html from the dives as they stand. */
 REEFMAP_API bool reefmap_season_gather(const reefmap_season *season, reefmap_error *error);
 
+/* ---- Comparing two surveys of one site ---- */
+
+typedef struct {
+    const char *first, *second; /* folders of finished surveys, the earlier first */
+    const char *output;         /* a folder of its own */
+    reefmap_control control;
+} reefmap_comparison_options;
+
+REEFMAP_API reefmap_comparison_options reefmap_default_comparison_options(void);
+REEFMAP_API bool reefmap_compare(const reefmap_comparison_options *options, reefmap_error *error);
+
 /* ---- Calibrating a lens ---- */
 
 typedef struct {
