@@ -6,11 +6,35 @@ target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC reefmap_core PkgConfig::CMOCKA)
 target_compile_definitions(test_support PUBLIC TINY_MODELS="${CMAKE_CURRENT_SOURCE_DIR}/network/models")
 
-file(GLOB_RECURSE TESTS CONFIGURE_DEPENDS test_*.c)
+set(PYTHON ${PROJECT_SOURCE_DIR}/.deps/python/bin/python CACHE FILEPATH "A Python with numpy, scipy and pillow")
+set(ENVIRONMENT HF_HUB_OFFLINE=1 SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR} PYTHON=${PYTHON}
+                FIXTURES=${PROJECT_SOURCE_DIR}/.deps/fixtures XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
+
+# Tests in cli/ run the command on dives that cli/film.sh films first.
+function(reefmap_test name source)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ENVIRONMENT}" TIMEOUT 900
+                       ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${PROJECT_BINARY_DIR})
+  if(source MATCHES "^cli/")
+    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED dives)
+  endif()
+endfunction()
+
+reefmap_test(film film ${CMAKE_CURRENT_SOURCE_DIR}/cli/film.sh)
+set_tests_properties(film PROPERTIES FIXTURES_SETUP dives COST 1000)
+
+file(GLOB_RECURSE TESTS CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
 foreach(source ${TESTS})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
-  add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT HF_HUB_OFFLINE=1)
+  reefmap_test(${name} ${source} ${name})
 endforeach()
+
+# These test what is shipped, so a sanitized build has no use for them.
+if(NOT REEFMAP_SANITIZE)
+  foreach(name install slurm)
+    reefmap_test(${name} cli/${name} ${CMAKE_CURRENT_SOURCE_DIR}/cli/${name}.sh)
+    set_tests_properties(${name} PROPERTIES LABELS release SKIP_RETURN_CODE 77)
+  endforeach()
+endif()

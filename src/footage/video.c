@@ -107,7 +107,7 @@ static void settle_times(rm_video *video, const rm_decoder *decoder)
     video->counted = stamp_of(video, 0) == AV_NOPTS_VALUE;
     for (int i = 1; i < frames; i++)
         video->counted |= stamp_of(video, i) == stamp_of(video, i - 1);
-    AVRational rate = av_guess_frame_rate(decoder->container, decoder->stream, NULL);
+    AVRational rate = decoder->stream->avg_frame_rate;
     double period = rate.num > 0 && rate.den > 0 ? av_q2d(av_inv_q(rate)) : 1.0 / USUAL_FRAME_RATE;
     video->tick = video->counted ? period : av_q2d(decoder->stream->time_base);
     for (int i = 0; video->counted && i < frames; i++)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glib/gstdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -31,11 +32,12 @@ static bool exists(const char *path)
 }
 
 /* A list that came with a folder from elsewhere must not reach outside it. */
-static bool stays_inside(const char *name)
+static bool stays_inside(const rm_folder *folder, const char *name)
 {
-    g_autofree char *path = g_strconcat("/inside/", name, NULL);
-    g_autofree char *canonical = g_canonicalize_filename(path, NULL);
-    return g_str_equal(path, canonical);
+    g_autofree char *path = g_build_filename(folder->path, name, NULL), *parent = g_path_get_dirname(path);
+    g_autofree char *real_parent = realpath(parent, NULL), *root = realpath(folder->path, NULL);
+    g_autofree char *inside = g_strconcat(root, "/", NULL), *within = g_strconcat(real_parent, "/", NULL);
+    return root && real_parent && g_str_has_prefix(within, inside);
 }
 
 static bool read_list(rm_folder *folder, reefmap_error *error)
@@ -55,7 +57,7 @@ static bool read_list(rm_folder *folder, reefmap_error *error)
     const json_t *files = json_object_get(list, "files");
     for (size_t i = 0; i < json_array_size(files); i++) {
         const char *name = json_string_value(json_array_get(files, i));
-        if (name && stays_inside(name))
+        if (name && stays_inside(folder, name))
             json_object_set_new(folder->files, name, json_true());
     }
     return true;
@@ -147,8 +149,8 @@ static void withdraw(const rm_folder *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder->path, name, NULL);
     g_unlink(path);
-    for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *strrchr(path, '/') = '\0';
+    for (char *slash = NULL; (slash = strrchr(path, '/')) && slash > path + strlen(folder->path);) {
+        *slash = '\0';
         g_rmdir(path);
     }
 }

@@ -1,0 +1,106 @@
+/* One dive through `reefmap map`, `scale` and `calibrate`. The first test makes the survey that the others reuse. */
+#include "command.h"
+
+#define DIVE "dive/video.mp4 --masks dive/masks "
+
+static double truth(const char *key)
+{
+    reefmap_error error;
+    g_autoptr(json_t) scene = rm_json_read("dive/scene.json", &error);
+    return rm_json_number_at(scene, key);
+}
+
+static void a_dive_becomes_a_survey(void **state)
+{
+    (void)state;
+    assert_run(0, "Report: whole/report.html", "reefmap map --threads 3 " DIVE "-o whole --length 3");
+    assert_follows("plain", "whole", 100, 0.3);
+    assert_summary("whole", "up.source", "'gravity'");
+    assert_summary("whole", "notes", "[]");
+    assert_between(summary_number("whole", "telemetry.gyro_disagreement_deg"), 0, 0.6);
+    assert_near(summary_number("whole", "swim.length_m"), 3, 1e-5);
+    assert_near(summary_number("whole", "swim.altitude_m") * truth("length_m") / 3, 1.3, 0.2);
+    assert_between(summary_number("whole", "colonies.corals"), 4, 30);
+    assert_shell("cd whole; grep -q ^sand, cover.csv; test -s cloud.ply -a -s report.html");
+}
+
+static void one_thread_stopped_at_every_stage_gives_the_same_bytes(void **state)
+{
+    (void)state;
+    assert_shell("for stage in path depths joins surface labels; do"
+                 "  reefmap map --threads 1 " DIVE "-o killed --length 3 2>/dev/null & "
+                 "  until test -d killed/reefmap-work/$stage || ! kill -0 $!; do sleep 0.01; done;"
+                 "  test \"$(ls /proc/$!/task | wc -l)\" -le 1; kill -KILL $! || true; wait $! || true;"
+                 "done;"
+                 "reefmap map --threads 1 " DIVE "-o killed --length 3");
+    assert_summary("killed", "timings.reused.3", "'surface'");
+    assert_same_results("whole", "killed");
+}
+
+static void new_labels_or_belt_reuse_the_geometry(void **state)
+{
+    (void)state;
+    assert_shell("cp -r whole again;" MAP DIVE "-o again --length 3 --belt 1");
+    assert_summary("again", "timings.reused", "['path','depths','joins','surface','labels']");
+    assert_near(summary_number("again", "surface.belt_m"), 1, 0);
+
+    assert_run(0, "no coral classes", MAP "dive/video.mp4 -o again");
+    assert_summary("again", "timings.reused", "['path','depths','joins','surface']");
+    assert_summary("again", "colonies.corals", "null");
+    assert_summary("again", "surface.mapped_area_m2", "null");
+
+    assert_shell(MAP "dive/video.mp4 -o again --boxes dive/boxes.csv --length 3");
+    assert_between(summary_number("again", "colonies.corals"), 4, 30);
+
+    assert_shell(MAP "dive/video.mp4 -o again --until path; test \"$(echo $(ls again))\" = 'reefmap-work summary.json "
+                     "trajectory.tum'");
+}
+
+static void rescaling_equals_mapping_at_that_scale(void **state)
+{
+    (void)state;
+    assert_shell(
+        "cp -r whole scaled; reefmap scale scaled --altitude 2; cd /; reefmap scale \"$OLDPWD/scaled\" --length 3");
+    assert_shell("diff -r -x reefmap-work -x summary.json -x report.html whole scaled");
+    for (int repeat = 0; repeat < 2; repeat++) {
+        assert_shell("reefmap scale scaled --points 0,0,0,1,0,0 --distance 1.5");
+        assert_near(summary_number("scaled", "swim.length_m"), 4.5, 1e-4);
+    }
+    assert_run(2, "which cannot be", "reefmap scale scaled --length 300");
+    assert_near(summary_number("scaled", "swim.length_m"), 4.5, 1e-4);
+    assert_run(2, "Run `reefmap map` again", "rm -r scaled/reefmap-work/surface; reefmap scale scaled --length 3");
+}
+
+static void a_full_disk_keeps_the_last_survey(void **state)
+{
+    (void)state;
+    assert_run(1, "Cannot write", "cp -r whole full; ulimit -f 100;" MAP DIVE "-o full --length 4");
+    assert_same_results("whole", "full");
+}
+
+static void a_calibrated_lens_can_be_given_again(void **state)
+{
+    (void)state;
+    assert_shell("reefmap calibrate dive/video.mp4 -o lens.json --rectified plain --every 40;"
+                 "test \"$(echo $(ls plain))\" = '000000.jpg 000040.jpg 000080.jpg cameras.txt'");
+    assert_shell(MAP "dive/video.mp4 -o given --camera lens.json --until path --from 2 --to 0:06 --no-telemetry");
+    assert_summary("given", "lens.source", "'given'");
+    assert_summary("given", "telemetry.used", "'none'");
+    assert_near(summary_number("given", "lens.focal"), truth("focal_air_px"), 0.03 * truth("focal_air_px"));
+    assert_near(summary_number("given", "swim.from"), 2, 0);
+    assert_near(summary_number("given", "frames.posed"), 41, 0);
+    assert_false(scratch_exists("given/reefmap-work/depths"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_dive_becomes_a_survey),
+        cmocka_unit_test(one_thread_stopped_at_every_stage_gives_the_same_bytes),
+        cmocka_unit_test(new_labels_or_belt_reuse_the_geometry),
+        cmocka_unit_test(rescaling_equals_mapping_at_that_scale),
+        cmocka_unit_test(a_full_disk_keeps_the_last_survey),
+        cmocka_unit_test(a_calibrated_lens_can_be_given_again),
+    };
+    return cmocka_run_group_tests(tests, enter_with_dive, scratch_leave);
+}

@@ -1,0 +1,115 @@
+#include "support/scratch.h"
+#include "survey/folder.h"
+#include "survey/stage.h"
+
+static const char *const EXPECTED[] = {"last", NULL};
+
+static bool publish(const char *const *names, reefmap_error *error)
+{
+    g_auto(rm_folder) folder = {0};
+    if (!rm_folder_take(&folder, "out", EXPECTED, error))
+        return false;
+    for (; *names; names++) {
+        g_autofree char *path = g_build_filename(folder.staging, *names, NULL);
+        scratch_write(path, "ours");
+    }
+    return rm_folder_publish(&folder, "last", error);
+}
+
+static void only_our_own_files_are_replaced_or_removed(void **state)
+{
+    (void)state;
+    reefmap_error error;
+    assert_true(publish((const char *const[]){"last", "a/old", "b/c/old", NULL}, &error));
+    scratch_write("out/a/theirs", "theirs");
+    assert_true(publish((const char *const[]){"last", "new", NULL}, &error));
+    assert_shell(
+        "test \"$(echo $(find out | LC_ALL=C sort))\" = 'out out/.reefmap.json out/a out/a/theirs out/last out/new'");
+
+    assert_false(publish((const char *const[]){"last", "a/theirs", NULL}, &error));
+    assert_says(error.message, "reefmap did not write it");
+    assert_shell("grep -q theirs out/a/theirs; test -e out/new");
+}
+
+static void a_foreign_list_reaches_nothing_outside(void **state)
+{
+    (void)state;
+    reefmap_error error;
+    scratch_write("precious", "");
+    scratch_write("elsewhere/precious", "");
+    scratch_write("out/.reefmap.json",
+                  "{\"program\": \"reefmap\", \"format\": 1, \"files\": [\"../precious\", \"link/precious\"]}");
+    assert_shell("ln -s ../elsewhere out/link");
+    assert_true(publish(EXPECTED, &error));
+    assert_true(scratch_exists("precious") && scratch_exists("elsewhere/precious"));
+}
+
+static void a_folder_serves_one_run_at_a_time(void **state)
+{
+    (void)state;
+    reefmap_error error;
+    rm_folder first;
+    assert_true(rm_folder_take(&first, "out", EXPECTED, &error));
+    assert_false(publish(EXPECTED, &error));
+    assert_says(error.message, "Another reefmap");
+    assert_true(scratch_exists(first.staging));
+    rm_folder_clear(&first);
+    assert_false(scratch_exists("out"));
+}
+
+typedef struct {
+    rm_stages stages;
+    rm_stage stage;
+    GString *made;
+} trial;
+
+static bool make(void *context, json_t *facts, reefmap_error *error)
+{
+    (void)facts, (void)error;
+    trial *t = context;
+    g_autofree char *path = rm_stage_file(&t->stages, t->stage, "data");
+    scratch_write(path, "data");
+    rm_job_note(&t->stages.session->job, "Note %d.", t->stage);
+    g_string_append_printf(t->made, "%d", t->stage);
+    return true;
+}
+
+static void assert_makes(int first_input, int second_input, const char *expected)
+{
+    g_auto(rm_session) session = {0};
+    g_autoptr(GString) made = g_string_new(NULL);
+    rm_session_open(&session, &(reefmap_control){.threads = 1});
+    trial t = {{&session, .work = "work"}, .made = made};
+    for (t.stage = 0; t.stage < 3; t.stage++) {
+        reefmap_error error;
+        json_t *inputs = t.stage == 2 ? NULL : json_integer(t.stage ? second_input : first_input);
+        assert_true(rm_stage_run(&t.stages, t.stage, inputs, 0, make, &t, &error));
+    }
+    assert_string_equal(made->str, expected);
+    assert_int_equal(json_array_size(session.notes), 3);
+    rm_stages_clear(&t.stages);
+}
+
+static void a_stage_runs_again_only_if_it_must(void **state)
+{
+    (void)state;
+    assert_makes(1, 1, "012");
+    assert_makes(1, 1, "");
+    assert_makes(1, 2, "12");
+    assert_makes(2, 2, "012");
+    assert_shell("truncate -s 1 work/depths/data");
+    assert_makes(2, 2, "12");
+    assert_shell("echo { >work/joins/stage.json");
+    assert_makes(2, 2, "2");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(only_our_own_files_are_replaced_or_removed),
+        scratch_test(a_foreign_list_reaches_nothing_outside),
+        scratch_test(a_folder_serves_one_run_at_a_time),
+        scratch_test(a_stage_runs_again_only_if_it_must),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
