@@ -5,14 +5,15 @@
 /* The weighted mean of the views' signed distances to the reef (Curless and Levoy 1996) is taken at the corners of
  * the block's cubes, and a cube whose corners differ in sign gets one point (Gibson 1998). Lengths are in spacings. */
 enum { SIDE = RM_BLOCK + 1, CORNERS = SIDE * SIDE * SIDE, PADDED = (CORNERS + 7) / 8 * 8 };
-static const float BAND = 3;      /* distances are cut off here, in front */
-static const float BEHIND = 3.5F; /* and a view's say fades to nothing here, behind */
+static const float BAND = 2.5F; /* distances are cut off here, in front */
+static const float BEHIND = 3;  /* and a view's say fades to nothing here, behind */
 
 /* A point stays if enough views put the reef there, and they outweigh those that see through it. */
 static const float AGREEMENT = 1.6F;
-static const float THROUGH = 3;
-static const float LEAST_WEIGHT = 0.1F;
-static const float MOST_DISSENT = 0.7F;
+static const float THROUGH = 2.5F;
+static const float LEAST_WEIGHT = 0.05F;
+static const float MOST_DISSENT = 0.5F;
+static const float LEAST_FACING = 0.18F; /* a sheet that all views see edge on only bridges what an outline hides */
 enum { LEAST_VIEWS = 2 };
 enum { MOST_VIEWS = 48 }; /* for one block: the nearest are used */
 
@@ -21,6 +22,7 @@ typedef struct {
     const rm_patches *view;
     float rows[3][4];
     float range;
+    rm_point back; /* the unit vector from the block to the camera */
 } viewer;
 
 typedef struct {
@@ -59,7 +61,9 @@ static bool make_viewer(rm_block block, const rm_patches *view, viewer *made)
     if (!useful)
         return false;
     const double shifts[3] = {origin.x, origin.y, origin.z};
-    *made = (viewer){.view = view, .range = (float)rm_norm(centre)};
+    *made = (viewer){.view = view,
+                     .range = (float)rm_norm(centre),
+                     .back = rm_vec_point(rm_apply_transposed(pose->rotation, rm_unit(rm_scale(centre, -1))))};
     for (int i = 0; i < 3; i++) {
         rm_vec3 row = pose->rotation.row[i];
         memcpy(made->rows[i], (float[]){(float)row.x, (float)row.y, (float)row.z, (float)shifts[i]},
@@ -183,17 +187,22 @@ RM_INLINE int find_points(corners *c, rm_fused_point *points)
 RM_INLINE void confirm(rm_fused_point *points, int count, const viewer *viewers, int viewer_count)
 {
     rm_f8 x = {0}, y = {0}, z = {0}, agreeing = {0}, dissenting = {0}, red = {0}, green = {0}, blue = {0}, inks = {0};
-    rm_i8 views = {0};
+    rm_f8 nx = {0}, ny = {0}, nz = {0};
+    rm_i8 views = {0}, faced = {0};
     for (int i = 0; i < count; i++) {
         x[i] = points[i].position.x;
         y[i] = points[i].position.y;
         z[i] = points[i].position.z;
+        nx[i] = points[i].normal.x;
+        ny[i] = points[i].normal.y;
+        nz[i] = points[i].normal.z;
     }
     for (const viewer *v = viewers; v < viewers + viewer_count; v++) {
         verdict said = ask(v, x, y, z);
         rm_i8 agrees = (said.distance < AGREEMENT) & (said.distance > -AGREEMENT) & (said.weight > 0), cell = said.cell;
         rm_f8 weight = rm_f8_select(agrees, said.weight, rm_f8_all(0));
         views -= agrees;
+        faced |= agrees & (nx * v->back.x + ny * v->back.y + nz * v->back.z > LEAST_FACING);
         agreeing += weight;
         dissenting += rm_f8_select(said.distance > THROUGH, said.weight, rm_f8_all(0));
         rm_f8 ink = weight / (v->range * v->range);
@@ -208,7 +217,8 @@ RM_INLINE void confirm(rm_fused_point *points, int count, const viewer *viewers,
         blue += ink * __builtin_convertvector(packed >> 16, rm_f8);
     }
     for (int i = 0; i < count; i++) {
-        if (views[i] < LEAST_VIEWS || agreeing[i] < LEAST_WEIGHT || dissenting[i] > MOST_DISSENT * agreeing[i])
+        if (!faced[i] || views[i] < LEAST_VIEWS || agreeing[i] < LEAST_WEIGHT ||
+            dissenting[i] > MOST_DISSENT * agreeing[i])
             continue;
         points[i].views = (uint8_t)views[i];
         points[i].colour = (rm_colour){(uint8_t)(red[i] / inks[i] + 0.5F), (uint8_t)(green[i] / inks[i] + 0.5F),

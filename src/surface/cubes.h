@@ -26,7 +26,7 @@ void rm_cubes_surroundings(const rm_cubes *cubes, int run, rm_surroundings *surr
 /* The entry of a point of the run. */
 const int32_t *rm_cubes_entry(const rm_cubes *cubes, const rm_surroundings *surroundings, int point);
 
-/* The step to the k-th of the 27 cubes around a cube and including it. The first 13 come before it. */
+/* The step to the k-th of the 27 cubes around a cube and including it.  */
 static inline int rm_cubes_step(int k)
 {
     return (k % 3 - 1) * RM_NEXT_X + (k / 3 % 3 - 1) * RM_NEXT_Y + (k / 9 - 1) * RM_NEXT_Z;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "surface/block.h"
+#include "surface/islands.h"
 #include "surface/water.h"
 
 /* The part is fused one tile at a time, a tile being a square column of blocks, with only its own views in memory. */
@@ -255,5 +256,8 @@ rm_surface *rm_surface_fuse(const rm_map *map, int part, const rm_depths *depths
     }
     if (going && f.unreadable)
         going = rm_fail(error, REEFMAP_FAILED, "The saved depths could not be read: check the disk and map again");
-    return going ? g_steal_pointer(&surface) : NULL;
+    if (!going)
+        return NULL;
+    rm_surface_drop_islands(surface);
+    return g_steal_pointer(&surface);
 }

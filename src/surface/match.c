@@ -10,7 +10,8 @@
 static const float PLAIN_EVIDENCE = 140;
 static const float FAINT_EVIDENCE = 10;
 static const float FAINT_SHARE = 0.4F; /* of a wide window's cells, that must lack plain texture */
-static const float STIFF_PENALTY = 130, SUPPLE_PENALTY = 40;
+static const float STIFF_PENALTY = 130, SUPPLE_PENALTY = 22;
+static const float OWN_SHARE = 0.45F; /* a cell with less of its neighbours' evidence straddles an outline */
 enum { PLAIN_RADIUS = 1 };
 enum { FAINT_RADIUS = 9 };
 enum { SMOOTH_RADIUS = 9 };
@@ -61,11 +62,14 @@ RM_INLINE void match_plainly(const matcher *m, const float *levels, rm_match *ma
     g_autofree float *evidence = g_new(float, m->cells);
     for (int i = 0; i < m->cells; i++)
         evidence[i] = m->mean_cost[i] - (float)m->volume->costs[(ptrdiff_t)i * count + (int)(levels[i] + 0.5F)];
+    g_autofree float *own = g_memdup2(evidence, (size_t)m->cells * sizeof *evidence);
     box_sum(m, evidence, 1, PLAIN_RADIUS);
     for (int i = 0; i < m->cells; i++) {
         bool shown = m->mean_cost[i] > 0;
         bool plain = shown && evidence[i] > PLAIN_EVIDENCE * area && levels[i] > 0 && levels[i] < (float)(count - 1);
-        matches[i] = (rm_match){levels[i], plain ? BEST_ERROR + PLAIN_NOISE * area / evidence[i] : 0};
+        bool holds = plain && own[i] * area > OWN_SHARE * evidence[i];
+        matches[i] =
+            (rm_match){levels[i], holds ? BEST_ERROR + PLAIN_NOISE / MIN(own[i], evidence[i] / area) : 0, holds};
         m->faint[i] = shown && !plain;
     }
 }
@@ -164,7 +168,7 @@ RM_INLINE void match_faintly(const matcher *m, float *levels, rm_match *matches)
     }
     for (int i = 0; i < m->cells; i++)
         if (evidence[i] > FAINT_EVIDENCE)
-            matches[i] = (rm_match){levels[i], BEST_ERROR + FAINT_NOISE / evidence[i]};
+            matches[i] = (rm_match){levels[i], BEST_ERROR + FAINT_NOISE / evidence[i], false};
 }
 
 RM_KERNEL void rm_match_cells(rm_volume *volume, int sources, int16_t *scratch, rm_match *matches)

@@ -6,6 +6,7 @@
 typedef struct {
     float level;
     float error; /* expected, in pixels of parallax; 0 where nothing matches */
+    bool plain;  /* the cell matched by itself, not as part of a wide window */
 } rm_match;
 
 /* `volume` holds the sums over `sources` sources, and is rescaled. `scratch` has room for its costs. Fills a match for

@@ -1,10 +1,10 @@
 #include "surface/patches.h"
 
 /* Neighbours lie on one sheet unless it would be seen at a tangent above this. */
-static const float STEEPEST = 8;
-static const float LEAST_SLANT = 0.35F;
-static const float LEAST_ERROR = 0.3F; /* spacings: what poses and the cell's size add to any depth */
-static const float EDGE_WEIGHT = 0.2F; /* beside a jump in depth, where matching blurs outlines */
+static const float STEEPEST = 4;
+static const float LEAST_SLANT = 0.55F;
+static const float LEAST_ERROR = 0.3F;  /* spacings: what poses and the cell's size add to any depth */
+static const float EDGE_WEIGHT = 0.08F; /* beside a jump in depth, where matching blurs outlines */
 enum { FADE_CELLS = 4 };
 
 /* The slope between two neighbours' nearness, or to the one on the same sheet. False unless both are. */

@@ -8,7 +8,7 @@ static const double CANVAS_SHARE = 0.8; /* of the picture's pixels, at most */
 
 /* A new view is due after this much travel, as a share of the range, or this much turning. */
 static const double VIEW_TRAVEL = 0.1;
-static const double VIEW_TURN = 0.25; /* radians */
+static const double VIEW_TURN = 0.13; /* radians */
 
 static const double SHORTEST_BASELINE = 0.005, LONGEST_BASELINE = 0.6; /* as shares of the range */
 static const double ENOUGH_PARALLAX = 0.04, TOO_MUCH_PARALLAX = 0.12;  /* radians */

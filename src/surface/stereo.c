@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/quantile.h"
-#include "surface/match.h"
+#include "surface/refine.h"
 
 enum { MOST_LOOKS = RM_MOST_SOURCES + 1 };
-static const float MOST_DOUBT = 0.03F;
+static const float MOST_DOUBT = 0.05F;
 /* Caustics only add light, so a cell's true brightness is a low one among its looks. */
 static const float UNLIT_RANK = 0.3F;
 
@@ -27,6 +27,8 @@ typedef struct {
 void rm_stereo_memory_clear(rm_stereo_memory *memory)
 {
     g_free(memory->costs);
+    for (int i = 0; i < MOST_LOOKS; i++)
+        rm_texture_clear(&memory->textures[i]);
     *memory = (rm_stereo_memory){0};
 }
 
@@ -34,21 +36,20 @@ static void match_view(const looks *all, rm_stereo_memory *memory, rm_match *mat
 {
     const rm_plan *plan = all->plan;
     size_t cells = (size_t)plan->grid.width * (size_t)plan->grid.height, size = cells * (size_t)plan->levels;
-    if (memory->room < 2 * size) {
-        g_free(memory->costs);
-        memory->room = 2 * cells * RM_MOST_LEVELS;
-        memory->costs = g_new(int16_t, memory->room);
-    }
+    if (!memory->costs)
+        memory->costs = g_new(int16_t, 2 * cells * RM_MOST_LEVELS);
     rm_volume volume = {plan->grid.width, plan->grid.height, plan->levels, memory->costs};
     memset(volume.costs, 0, size * sizeof *volume.costs);
-    g_auto(rm_texture) own = rm_texture_new(all->warps[0].width, all->warps[0].height);
-    g_auto(rm_texture) source = rm_texture_new(own.width, own.height);
-    rm_texture_fill(&own, &all->warps[0], &all->frames[0].luma);
-    for (int i = 1; i < all->count; i++) {
-        rm_texture_fill(&source, &all->warps[i], &all->frames[i].luma);
-        rm_sweep_add(&volume, plan, &own, &source, all->warps[i].epipole);
+    rm_texture *textures = memory->textures;
+    for (int i = 0; i < all->count; i++) {
+        if (!textures[i].words)
+            textures[i] = rm_texture_new(all->warps[i].width, all->warps[i].height);
+        rm_texture_fill(&textures[i], &all->warps[i], &all->frames[i].luma);
+        if (i > 0)
+            rm_sweep_add(&volume, plan, &textures[0], &textures[i], all->warps[i].epipole);
     }
     rm_match_cells(&volume, plan->source_count, memory->costs + size, matches);
+    rm_refine_matches(plan, textures, all->warps, matches);
 }
 
 static glimpse glimpse_at(const rm_image *luma, const rm_warp *warp, float canvas_x, float canvas_y)

@@ -1,12 +1,12 @@
 /* One depth view, from its plan. */
 #pragma once
 
-#include "surface/plan.h"
+#include "surface/texture.h"
 
-/* Memory that one thread reuses from view to view. Starts zeroed. */
+/* Memory that one thread reuses from view to view of one map. Starts zeroed. */
 typedef struct {
     int16_t *costs;
-    size_t room;
+    rm_texture textures[RM_MOST_SOURCES + 1];
 } rm_stereo_memory;
 
 void rm_stereo_memory_clear(rm_stereo_memory *memory);
