@@ -1,9 +1,10 @@
 #include "export/geojson.h"
 
 #include "base/file.h"
-#include "export/tables.h"
+#include "export/ring.h"
+#include "export/table.h"
 
-enum { DEGREE_PLACES = 9 }; /* 0.1 mm */
+enum { DEGREE_PLACES = 10, METRE_PLACES = 5 }; /* 0.01 mm */
 
 static json_t *positions(const rm_ground *ground, const rm_vec2 *points, int count)
 {
@@ -11,7 +12,7 @@ static json_t *positions(const rm_ground *ground, const rm_vec2 *points, int cou
     for (int i = 0; i < count; i++) {
         rm_vec2 at = ground->on_globe ? rm_ground_degrees(ground, points[i]) : points[i];
         json_array_append_new(
-            list, rm_json_rounded_list((double[]){at.x, at.y}, 2, ground->on_globe ? DEGREE_PLACES : RM_LENGTH_PLACES));
+            list, rm_json_rounded_list((double[]){at.x, at.y}, 2, ground->on_globe ? DEGREE_PLACES : METRE_PLACES));
     }
     return list;
 }
@@ -24,9 +25,10 @@ static json_t *feature(json_t *row, json_t *geometry)
 
 json_t *rm_geojson_outline(const rm_ground *ground, json_t *row, const rm_vec2 *corners, int count)
 {
-    if (count < 3)
+    g_autoptr(GArray) simple = rm_simple_ring(corners, count);
+    if (simple->len < 3)
         return feature(row, NULL);
-    json_t *ring = positions(ground, corners, count);
+    json_t *ring = positions(ground, (const rm_vec2 *)(void *)simple->data, (int)simple->len);
     json_array_append(ring, json_array_get(ring, 0));
     return feature(row, json_pack("{s:s, s:[o]}", "type", "Polygon", "coordinates", ring));
 }

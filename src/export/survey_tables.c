@@ -40,9 +40,9 @@ static void put_coral(json_t *row, const rm_results *results)
 json_t *rm_totals_table(const rm_results *results)
 {
     const rm_ecology *ecology = results->ecology;
-    const rm_section *sections = ecology->sections;
-    double metre = rm_if_scaled(ecology, 1);
-    double length = ecology->section_count > 0 ? sections[ecology->section_count - 1].end - sections[0].start : NAN;
+    double metre = rm_if_scaled(ecology, 1), length = 0;
+    for (int i = 1; i < ecology->line_count; i++)
+        length += hypot(ecology->line[i].x - ecology->line[i - 1].x, ecology->line[i].y - ecology->line[i - 1].y);
     json_t *row = json_object();
     rm_row_number(row, "length_m", metre * length, RM_LENGTH_PLACES);
     rm_row_number(row, "belt_m", ecology->belt > 0 ? metre * ecology->belt : NAN, RM_LENGTH_PLACES);

@@ -1,4 +1,6 @@
 /* The layers as GDAL reads them. */
+#include "base/random.h"
+#include "export/geojson.h"
 #include "export/geotiff.h"
 #include "support/check.h"
 #include "support/showcase.h"
@@ -105,6 +107,33 @@ static void layers_lie_on_the_globe(void **state)
     }
 }
 
+/* Outlines as a tracer gives them: a walk from cell to cell, which goes out and back along a branch. */
+static void tangled_outlines_become_valid_polygons(void **state)
+{
+    enum { WALKS = 200, STEPS = 60 };
+    static const rm_vec2 dumbbell[] = {{0, 0}, {1, 0}, {1, 1}, {2, 1}, {3, 1}, {4, 1},
+                                       {4, 2}, {3, 2}, {3, 1}, {2, 1}, {1, 1}, {0, 1}};
+    showcase *s = *state;
+    need_program("gdalinfo");
+    rm_ground ground = {.scaled = true};
+    g_autoptr(json_t) row = json_object();
+    g_autoptr(json_t) features = json_pack("[o]", rm_geojson_outline(&ground, row, dumbbell, G_N_ELEMENTS(dumbbell)));
+    rm_random random = {1};
+    for (int i = 0; i < WALKS; i++) {
+        rm_vec2 walk[STEPS] = {0};
+        for (int k = 1; k < STEPS; k++)
+            walk[k] = (rm_vec2){walk[k - 1].x + 0.01 * (rm_random_below(&random, 3) - 1),
+                                walk[k - 1].y + 0.01 * (rm_random_below(&random, 3) - 1)};
+        json_array_append_new(features, rm_geojson_outline(&ground, row, walk, STEPS));
+    }
+    assert_true(rm_geojson_write(&ground, features, showcase_path(s, "rings.geojson"), &(reefmap_error){0}));
+    g_autofree char *answer =
+        run(s, "ogrinfo -q rings.geojson -dialect sqlite -sql 'select sum(ST_IsValid(geometry) = 0) as invalid, "
+               "max(ST_Area(geometry)) between 2 and 3.2 as both_ends from rings'");
+    assert_non_null(strstr(answer, "invalid (Integer) = 0\n"));
+    assert_non_null(strstr(answer, "both_ends (Integer) = 1\n"));
+}
+
 static void a_place_off_the_globe_is_refused(void **state)
 {
     showcase *s = *state;
@@ -117,9 +146,8 @@ static void a_place_off_the_globe_is_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        showcase_test(layers_are_in_local_metres),
-        showcase_test(mosaic_keeps_each_pixel_in_its_place),
-        showcase_test(layers_lie_on_the_globe),
+        showcase_test(layers_are_in_local_metres),       showcase_test(mosaic_keeps_each_pixel_in_its_place),
+        showcase_test(layers_lie_on_the_globe),          showcase_test(tangled_outlines_become_valid_polygons),
         showcase_test(a_place_off_the_globe_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,8 @@
 
 const CHART = { ink: "#15262d", muted: "#586970", grid: "#e4e7e4", accent: "#2b8a93", letterWidth: 6.4 };
 
+const PAPER_CHART_WIDTH = 840; // at which the text prints at about 7 points
+
 function chartText(x, y, text, attributes = {}) {
   return svg("text", { x, y, "dominant-baseline": "central", fill: CHART.ink, ...attributes }, text);
 }
@@ -135,15 +137,17 @@ function chartCard(title, charts, caption, attributes = {}) {
   const names = Object.keys(charts);
   const holder = html("div");
   let [chosen, width] = [names[0], 0];
-  const draw = () => {
-    fill(holder, charts[chosen](width)).firstChild.setAttribute("aria-label", title);
+  const draw = (drawnWidth = width) => {
+    fill(holder, charts[chosen](drawnWidth)).firstChild.setAttribute("aria-label", title);
   };
   const resize = () => {
-    if (holder.clientWidth === 0 || holder.clientWidth === width) return;
+    if (holder.clientWidth === 0 || holder.clientWidth === width || matchMedia("print").matches) return;
     width = holder.clientWidth;
     draw();
   };
   new ResizeObserver(oncePerFrame(resize)).observe(holder);
+  addEventListener("beforeprint", () => draw(holder.closest(".pair > :not(.wide)") ? PAPER_CHART_WIDTH / 2 : PAPER_CHART_WIDTH));
+  addEventListener("afterprint", () => draw());
   const choose = (name) => {
     chosen = name;
     draw();

@@ -36,7 +36,7 @@ class LabellingView {
 
   press(event) {
     if (event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey) return;
-    // Shift alone decides the case, so that Caps Lock cannot give another class. A key held down labels once.
+    // Shift alone decides a letter's case, so that Caps Lock cannot give another class. A key held down labels once.
     const key = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
     const kind = this.session.classes().find((other) => other.key === key);
     const action = kind ? () => event.repeat || this.label(kind.name) : {

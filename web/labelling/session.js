@@ -2,15 +2,17 @@
 
 const KEYS = "abcdefghijklmnopqrstuvwxyz1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
-/** A key for each name: where it is free, one of the name's own initials. Earlier names keep theirs as more are added. */
-function chooseKeys(names) {
-  const free = new Set(KEYS);
-  return names.map((name) => {
-    const initials = name.toLowerCase().split(/\W+/).map((word) => word[0]);
-    const key = [...initials, ...name.toLowerCase(), ...KEYS].find((letter) => free.has(letter)) ?? "";
-    free.delete(key);
-    return key;
-  });
+/** Takes a key for each name out of `free`: its first letter if it can, with short names first, else another of its
+ * letters, else any. Returns a map from names to keys. */
+function takeKeys(names, free) {
+  const keys = new Map();
+  const wishes = [(name) => name[0], (name) => name.split(/\W+/).map((word) => word[0]), (name) => name, () => KEYS];
+  for (const wish of wishes)
+    for (const name of [...names].sort((a, b) => a.length - b.length)) {
+      const key = !keys.has(name) && [...wish(name.toLowerCase())].find((letter) => free.has(letter));
+      if (key && free.delete(key)) keys.set(name, key);
+    }
+  return keys;
 }
 
 /** 0 to count - 1 in a random order that is the same on every visit. */
@@ -37,12 +39,13 @@ class Session {
     this.kept = this.keepsake.store({ labels: this.labels, added: this.added, step: this.step });
   }
 
-  /** { name, colour, key } */
+  /** { name, colour, key }. A class keeps its key as more are added. */
   classes() {
-    const given = DATA.classes.map(({ name, rgb }) => ({ name, colour: cssColour(rgb) }));
-    const all = [...given, ...this.added.map((name, i) => ({ name, colour: `hsl(${(137.5 * i) % 360} 60% 55%)` }))];
-    const keys = chooseKeys(all.map(({ name }) => name));
-    return all.map((kind, i) => ({ ...kind, key: keys[i] }));
+    const free = new Set(KEYS);
+    const keys = takeKeys(DATA.classes.map(({ name }) => name), free);
+    const given = DATA.classes.map(({ name, rgb }) => ({ name, colour: cssColour(rgb), key: keys.get(name) ?? "" }));
+    const added = this.added.map((name, i) => ({ name, colour: `hsl(${(137.5 * i) % 360} 60% 55%)`, key: takeKeys([name], free).get(name) ?? "" }));
+    return [...given.sort((a, b) => a.name.localeCompare(b.name)), ...added];
   }
 
   addClass(name) {

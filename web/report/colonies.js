@@ -21,7 +21,7 @@ function colonyPhoto(colony) {
   if (!photo) return muted("This page has no photo of it.");
   const [left, top, width, height] = photo.box.map((share) => `${100 * share}%`);
   return html("div", { class: "photo", style: `--aspect:${photo.aspect}` },
-    html("img", { src: photo.picture, alt: `Colony ${colony.id} as filmed` }),
+    html("img", { src: photo.picture, alt: `Colony ${colony.id} as filmed`, title: `Frame ${colony.photo_frame}` }),
     html("i", { style: `left:${left};top:${top};width:${width};height:${height}` }));
 }
 
@@ -41,7 +41,6 @@ function colonyFacts(colony) {
     ["Condition", states.map((state) => `${percent(colony[`${state}_percent`])} ${state}`).join(", ")],
     ["Surface seen", percent(colony.seen_percent)],
     ["Along the transect", withUnit(fixed(colony.along_m, 1), "m")],
-    ["Photo", colony.photo_frame != null && `frame ${colony.photo_frame}`],
   ]);
 }
 
@@ -56,7 +55,7 @@ function showColonyCard(card, reader, edits) {
   ];
   fill(card,
     html("div", { class: "tools" },
-      html("h3", {}, `Colony ${colony.id}`),
+      html("h3", {}, `${COLONY_WORD.one} ${colony.id}`),
       button("✕", () => reader.select(null), { class: "quiet", "aria-label": "Close" })),
     colonyPhoto(colony),
     html("p", {}, swatch(colonyColour(colony)), html("b", {}, colony.class), colony.edited && " (corrected)"),
@@ -86,7 +85,7 @@ function colonyColumns(colonies, edits) {
 }
 
 function showColonyTable(card, reader, edits) {
-  const title = html("h3", {}, "Colonies");
+  const title = html("h3", {}, COLONY_WORD.many);
   if (reader.colonies.length === 0) {
     fill(card, title, muted(TABLES.cover.length ? "None was found." : "None can be found without labels."));
     return;
@@ -98,7 +97,7 @@ function showColonyTable(card, reader, edits) {
     const sought = search.value.trim().toLowerCase();
     const rows = reader.colonies.filter((colony) =>
       !reader.hidden.has(colony.classId) && (String(colony.id) === sought || (colony.class ?? "").toLowerCase().includes(sought)));
-    title.textContent = `Colonies: ${rows.length === DATA.counts.colonies ? "all" : `${rows.length} of`} ${DATA.counts.colonies}`;
+    title.textContent = `${COLONY_WORD.many}: ${rows.length === DATA.counts.colonies ? "all" : `${rows.length} of`} ${DATA.counts.colonies}`;
     table.setRows(rows);
     table.select(reader.selected);
   };

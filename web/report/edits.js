@@ -43,10 +43,11 @@ class Edits {
     const undo = (edit) => button("Undo", () => this.set(this.pending.filter((other) => other !== edit)), { class: "quiet" });
     this.card.hidden = this.pending.length === 0;
     fill(this.card,
-      html("div", { class: "tools" }, html("h3", {}, `${counted(this.pending.length, "correction")} to apply`)),
+      html("div", { class: "tools" },
+        html("h3", {}, counted(this.pending.length, "correction")),
+        button("Save edits.csv", () => this.save(), { class: "primary", id: "save-edits" })),
       html("ul", {}, this.pending.map((edit) => html("li", {}, html("span", {}, edit.words), undo(edit)))),
-      button("Save edits.csv", () => this.save(), { class: "primary", id: "save-edits" }),
-      muted(prose("Put it in the survey's folder and run the same `reefmap map` again.")));
+      muted("To apply them, put that file in the survey's folder and map it again."));
   }
 
   askMerge(colony) {

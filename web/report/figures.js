@@ -64,7 +64,7 @@ function sizeChart(width) {
     xTicks: bins.map((bin, i) => [(i + 0.5) / bins.length, range(bin)]),
     yTicks: axisTicks(0, Math.max(...bins.map((_, i) => sum(series.map(({ values }) => values[i])))), 1),
     xName: "Diameter (cm)",
-    yName: "Colonies",
+    yName: COLONY_WORD.many,
   };
   return columnChart(width, axes, bins.map((_, i) => [(i + 0.12) / bins.length, (i + 0.88) / bins.length]), series, String);
 }
@@ -81,19 +81,19 @@ function censusCard() {
   const name = (text, row) => [swatch(colourOf("colonyName", text)), text, !row.is_coral && html("span", { class: "muted" }, " (not counted as coral)")];
   const table = new SortableTable([
     { name: "Class", text: true, value: (row) => row.class, show: name },
-    numberColumn("Colonies", "colonies", 0),
+    numberColumn("Count", "colonies", 0),
     numberColumn("Per m²", "colonies_per_m2", 2),
     numberColumn("Median diameter (cm)", "median_diameter_m", 1, 100),
     numberColumn("Planar area (m²)", "planar_area_m2", 2),
     numberColumn("Volume (litres)", "volume_m3", null, 1000),
-    numberColumn("Colonies with a volume", "colonies_with_volume", 0),
+    numberColumn("With a volume", "colonies_with_volume", 0),
   ], TABLES.census);
-  return html("div", { class: "card wide" }, html("h3", {}, "Colonies by class"), table.element);
+  return html("div", { class: "card wide" }, html("h3", {}, `${COLONY_WORD.many} by class`), table.element);
 }
 
 function showPopulation(section) {
   showSection(section, "Sizes and bleaching", [
-    TABLES.sizes.length > 0 && chartCard("Colony sizes", { Sizes: sizeChart }, `Colonies under ${metres(TOTALS.least_diameter_m)} across are not counted.`),
+    TABLES.sizes.length > 0 && chartCard(`${COLONY_WORD.one} sizes`, { Sizes: sizeChart }, `Those under ${metres(TOTALS.least_diameter_m)} across are not counted.`),
     TABLES.bleaching.length > 0 && bleachingCard(),
     TABLES.census.length > 0 && censusCard(),
   ], "There are no colonies to count.");

@@ -2,6 +2,9 @@ start(async () => {
   $("#title").textContent = DATA.title ?? "Reef survey";
   $("#subtitle").textContent = subtitle();
   $("#print").addEventListener("click", () => print());
+  // On paper the long table of colonies comes last, as an appendix.
+  addEventListener("beforeprint", () => $("#record").append($("#colony-list")));
+  addEventListener("afterprint", () => $("#printed-legend").after($("#colony-list")));
   showCover($("#cover"));
   showPopulation($("#population"));
   showStructure($("#structure"));

@@ -108,7 +108,7 @@ class SceneView {
   goHome() {
     const { left, width, height } = this.top.extent;
     const long = width > 4 * height;
-    const shown = this.cloud.sample.filter(([x]) => !long || x < left + 3 * height);
+    const shown = [...this.cloud.sample, ...POSES.map((pose) => pose.slice(1, 4))].filter(([x]) => !long || x < left + 3 * height);
     this.move(() => {
       this.camera.set({ heading: 1.05, pitch: 0.72 });
       if (shown.length > 1) this.camera.set(this.camera.framing(shown));
@@ -171,7 +171,7 @@ class SceneView {
       const at = pose && place(pose);
       if (!at) continue;
       drawDot(context, at, INK.path);
-      drawTag(context, [at[0], at[1] + (name === "start" ? -17 : 17)], name);
+      drawTag(context, [at[0] + (name === "start" ? -8 : 8), at[1] - 12], name, name === "start" ? 1 : 0);
     }
   }
 }

@@ -13,6 +13,9 @@ const TABLES = {
 const TOTALS = DATA.tables["tables/totals.csv"][0];
 const POSES = DATA.stretches.flatMap((stretch) => stretch.poses); // time, position, line of sight
 
+/** Labels that cannot tell coral from rock find structures, which must not pass for a count of colonies. */
+const COLONY_WORD = DATA.knowsCoral ? { one: "Colony", many: "Colonies" } : { one: "Structure", many: "Structures" };
+
 const UNLABELLED = { id: 0, name: "not labelled", rgb: [196, 200, 200] };
 const CLASS_BY_ID = new Map([UNLABELLED, ...DATA.classes].map((kind) => [kind.id, kind]));
 const classOf = (id) => CLASS_BY_ID.get(id) ?? UNLABELLED;

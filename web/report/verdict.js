@@ -10,6 +10,9 @@ const framesThatAre = (state) => sum(stretchesThatAre(state).map((stretch) => st
 const FRAME_COUNT = Math.max(SUMMARY.frames?.chosen ?? 0, sum(DATA.stretches.map((stretch) => stretch.frames)));
 const MAPPED_PERCENT = Math.floor((100 * framesThatAre("mapped")) / FRAME_COUNT);
 
+/** The labeller's own words on why it fell back, which then stand in for the page's. */
+const NO_CORAL_NOTE = SUMMARY.notes?.find((note) => note.startsWith("There are no coral classes"));
+
 function checkMapping() {
   const [enough, tooLittle] = [90, 50];
   const longest = stretchesThatAre("lost").sort((a, b) => b.frames - a.frames)[0];
@@ -77,9 +80,8 @@ function checkLabels() {
   if (TABLES.cover.length === 0)
     return { level: "care", topic, text: `Nothing was labelled, so there is no cover and there are no colonies. ${remedy}`, brief: "nothing was labelled" };
   if (!DATA.knowsCoral) {
-    const cause = SUMMARY.labels?.fell_back ? "The Coralscapes model could not be had, so the built-in one was used. " : "";
-    const meaning = name === "builtin" ? "Its “reef” is coral and dead rock alike: it is not coral cover, and its structures are not corals." : "Nothing here is coral cover.";
-    return { level: "care", topic, text: `${cause}There are no coral classes. ${meaning} ${remedy}`, brief: "there are no coral classes" };
+    const text = NO_CORAL_NOTE ?? `There are no coral classes. ${remedy}`;
+    return { level: "care", topic, text: `Nothing here is coral cover or a count of corals. ${text}`, brief: "there are no coral classes" };
   }
   if (name === "masks") return { level: "good", topic, text: "From the masks that were given. Cover is as right as they are." };
   const text = `From the model “${name}”. A model's cover can be several points off. Before publishing, label some check points with \`reefmap verify\`, which writes the corrected cover to \`check/verified_cover.csv\`.`;
@@ -90,7 +92,7 @@ function checkGaps() {
   const [unlabelled, filled] = [TABLES.cover.length ? TOTALS.unlabelled_percent : 0, TOTALS.filled_percent];
   const parts = [
     unlabelled >= 1 && `${percent(unlabelled)} of the mapped area has no label, and is left out of the cover.`,
-    filled >= 1 && `${percent(filled)} of the mapped area was hidden, mostly behind colonies, and counts as the ground around it.`,
+    filled >= 1 && `${percent(filled)} of the mapped area was hidden, mostly behind colonies. It takes the class around it.`,
   ].filter(Boolean);
   const level = unlabelled > 15 || filled > 25 ? "care" : "note";
   return parts.length > 0 && { level, topic: "Holes", text: parts.join(" "), brief: "much of the area was hidden or has no label" };
@@ -107,7 +109,7 @@ function checkColonies(colonies) {
   ].filter(Boolean);
   const level = DATA.counts.unmatchedEdits > 0 ? "care" : "note";
   const text = `${DATA.counts.colonies} are listed. ${parts.join(" ")}`;
-  return parts.length > 0 && { level, topic: "Colonies", text, brief: "some corrections could not be applied" };
+  return parts.length > 0 && { level, topic: COLONY_WORD.many, text, brief: "some corrections could not be applied" };
 }
 
 function verdictHeadline(checks, notes) {
@@ -124,7 +126,7 @@ function keyFigures() {
   const density = TOTALS.coral_colonies_per_m2 == null ? "density needs a scale" : `${rounded(TOTALS.coral_colonies_per_m2)} per m²`;
   return html("div", { class: "figures" },
     keyFigure("Footage mapped", String(MAPPED_PERCENT), "%", STILLS ? `of ${FRAME_COUNT} stills` : `of ${duration(DATA.stretches.at(-1).to - DATA.stretches[0].from)}`),
-    keyFigure("Area", rounded(TOTALS.mapped_area_m2), " m²", DATA.scaled ? `along ${withUnit(fixed(TOTALS.length_m, 1), "m")}` : "needs a scale"),
+    keyFigure("Area", rounded(TOTALS.mapped_area_m2), " m²", DATA.scaled ? `transect of ${withUnit(fixed(TOTALS.length_m, 1), "m")}` : "needs a scale"),
     keyFigure("Living coral", fixed(TOTALS.living_coral_percent, 1), "%", TOTALS.living_coral_percent == null ? noCoral : "cover, bleached included"),
     keyFigure("Coral colonies", fixed(TOTALS.coral_colonies), "", TOTALS.coral_colonies == null ? noCoral : density),
     keyFigure("Bleached", fixed(TOTALS.bleached_area_percent, 1), "%", TOTALS.bleached_area_percent == null ? "not known" : "of living coral, by area"),
@@ -145,7 +147,7 @@ function timeline() {
 
 function showVerdict(section, colonies, top) {
   const checks = [checkMapping(), checkParts(), checkScale(), checkUp(), checkLabels(), checkGaps(), checkColonies(colonies)].filter(Boolean);
-  const notes = (SUMMARY.notes ?? []).map((text) => ({ level: "care", topic: "Note", text }));
+  const notes = (SUMMARY.notes ?? []).filter((text) => text !== NO_CORAL_NOTE || TABLES.cover.length === 0).map((text) => ({ level: "care", topic: "Note", text }));
   fill(section, verdictHeadline(checks, notes), keyFigures(),
     html("div", { class: "verdict" },
       html("div", { class: "card" }, html("h3", {}, "What to trust"), checkList([...checks, ...notes])),
