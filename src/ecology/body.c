@@ -3,7 +3,7 @@
 #include "base/quantile.h"
 #include "ecology/ellipsoid.h"
 
-static const rm_ellipsoid_habit MASSIVE = {0.85, 0.15, NAN, NAN}, BARREL = {2, 0.2, NAN, NAN};
+static const rm_ellipsoid_habit MASSIVE = {0.9, 0.13, NAN, NAN}, BARREL = {2, 0.2, NAN, NAN};
 /* A head grows outwards from where it settled, so its centre lies just above the seabed: in upright radii. */
 static const double SEAT = 0.18, SEAT_SPREAD = 0.1;
 static const double CENTRE_DOUBT = 0.5;    /* of the fitted centre's height, in residuals */
@@ -91,9 +91,9 @@ rm_body *rm_body_new(const rm_site *site, rm_list facets, rm_growth growth)
     fit(body, habit, growth, radius);
 
     const rm_ellipsoid *e = &body->ellipsoid;
-    rm_seabed_query plain = {site->facets, site->ground, {extent.centre.x, extent.centre.y, extent.bottom},
-                             radius,       NULL,         0};
-    rm_seabed_query round = {site->facets, site->ground, foot_of(e), e->radii.x, e, 0};
+    rm_seabed_query plain = {
+        site->facets, site->ground, {extent.centre.x, extent.centre.y, extent.bottom}, .radius = radius};
+    rm_seabed_query round = {site->facets, site->ground, foot_of(e), e->radii.x, .body = e};
     rm_seabed_fit(body->round ? &round : &plain, &body->seabed);
     if (growth != RM_GROWTH_ENCRUSTING)
         drop_spill(body);
@@ -105,6 +105,8 @@ rm_body *rm_body_new(const rm_site *site, rm_list facets, rm_growth growth)
     fit(body, habit, growth, radius);
     round.centre = foot_of(e);
     round.radius = e->radii.x;
+    round.above = body->sample;
+    round.above_count = body->sample_count;
     round.foot_doubt = hypot(SEAT_SPREAD * e->radii.z, CENTRE_DOUBT * body->residual);
     rm_seabed_fit(body->round ? &round : &plain, &body->seabed);
     return body;

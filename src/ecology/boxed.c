@@ -60,7 +60,7 @@ static void find_ground(void *context, int group)
     rm_list facets = rm_lists_at(s->members, group);
     rm_seabed seabed;
     if (facets.count == 0 ||
-        !rm_seabed_fit(&(rm_seabed_query){site->facets, site->ground, q->centre, q->radius, NULL, 0}, &seabed))
+        !rm_seabed_fit(&(rm_seabed_query){site->facets, site->ground, q->centre, .radius = q->radius}, &seabed))
         return;
     int standing = 0;
     for (int k = 0; k < facets.count; k++) {

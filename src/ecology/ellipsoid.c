@@ -8,7 +8,7 @@ enum { UNKNOWNS = 9, LEAST_POINTS = 12, ROUNDS = 14 };
 /* Fitting is done on points that are centred and have an RMS length of 1. */
 static const double LARGEST_RADIUS = 5, LARGEST_RATIO = 6;
 /* A colony's lumps make neighbouring points err alike, so all its points say no more than this many would. */
-static const double INDEPENDENT_POINTS = 20;
+static const double INDEPENDENT_POINTS = 15;
 /* Spreads of the assumptions, as shares of the radius. */
 static const double TILT_SPREAD = 0.05, OVAL_SPREAD = 0.08;
 

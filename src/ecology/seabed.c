@@ -4,11 +4,22 @@
 #include "ecology/ellipsoid.h"
 #include "geometry/linear.h"
 
-enum { BINS = 25, MOST_SAMPLES = 72, LEAST_SAMPLES = 4, PRIOR_SAMPLES = 2 };
+enum {
+    BINS = 25,
+    MOST_SAMPLES = 72,
+    LEAST_SAMPLES = 4,
+    PRIOR_SAMPLES = 2,
+    MOST_CEILINGS = 5,
+    ROOM = MOST_SAMPLES + MOST_CEILINGS + 1
+};
 
-/* In spacings: the relief that is assumed at first and at least, the distances over which mounds and crags change, the
- * error of a sample, and how far a colony's flank and the fillet at its foot reach beyond its body. */
-static const double RELIEF = 5, LEAST_RELIEF = 0.5, MOUND = 16, CRAG = 5, NOISE = 0.5, FLANK = 3.5;
+/* In spacings: the relief that is assumed at first and at least, the distances over which mounds and crags change, and
+ * the error of a sample. */
+static const double RELIEF = 5, LEAST_RELIEF = 0.5, MOUND = 18, CRAG = 5, NOISE = 0.5;
+/* In spacings. Stereo rounds the corner at a colony's foot: the ground there is too high by up to this share of the
+ * relief, for about this far. What lies nearer still is the colony's flank under another label. */
+static const double FILLET_SHARE = 0.42, FILLET = 4, FLANK = 1;
+static const double HIDDEN_RELIEF = 1.6; /* stereo smooths the ground, and does not see into its pits */
 static const double CRAG_SHARE = 0.1, SLOPE_SPREAD = 0.4;
 static const double SPAN = 1.5;      /* of the grid to each side, in radii */
 static const double LEAST_UP = 0.25; /* a normal's z */
@@ -16,6 +27,7 @@ static const double LEAST_UP = 0.25; /* a normal's z */
 typedef struct {
     rm_vec3 at; /* from the centre, in spacings */
     double weight, noise;
+    double fillet; /* from 1 at the colony's foot down to 0 */
 } sample;
 
 static int by_distance(const void *first, const void *second)
@@ -35,19 +47,24 @@ static int gather(const rm_seabed_query *query, sample *samples)
     rm_list near = rm_facets_near(facets, centre, bin * (BINS - 1) / 2, scratch);
     for (int k = 0; k < near.count; k++) {
         int facet = near.items[k];
-        if (!query->ground[facet] || facets->mean->normal[facet].z < LEAST_UP ||
-            (query->body && rm_ellipsoid_distance(query->body, rm_facet_position(facets, facet)) < FLANK * spacing))
+        if (!query->ground[facet] || facets->mean->normal[facet].z < LEAST_UP)
+            continue;
+        double out =
+            query->body ? rm_ellipsoid_distance(query->body, rm_facet_position(facets, facet)) / spacing : INFINITY;
+        if (out < FLANK)
             continue;
         rm_vec3 offset = rm_sub(rm_facet_position(facets, facet), centre);
         sample *s = &samples[(int)(offset.y / bin + BINS / 2.0) * BINS + (int)(offset.x / bin + BINS / 2.0)];
         double weight = facets->area[facet] / (spacing * spacing);
         s->at = rm_add(s->at, rm_scale(offset, weight / spacing));
         s->weight += weight;
+        s->fillet += weight * exp((FLANK - out) / FILLET);
     }
     int count = 0;
     for (int i = 0; i < BINS * BINS; i++)
         if (samples[i].weight > 2)
-            samples[count++] = (sample){rm_scale(samples[i].at, 1 / samples[i].weight), samples[i].weight, NOISE};
+            samples[count++] = (sample){rm_scale(samples[i].at, 1 / samples[i].weight), samples[i].weight, NOISE,
+                                        samples[i].fillet / samples[i].weight};
     qsort(samples, count, sizeof *samples, by_distance);
     return MIN(count, MOST_SAMPLES);
 }
@@ -65,7 +82,7 @@ typedef struct {
     sample samples[BINS * BINS];
     int count;
     double level, relief;
-    double weights[MOST_SAMPLES + 1], factor[(MOST_SAMPLES + 1) * (MOST_SAMPLES + 1)];
+    double weights[ROOM], factor[ROOM * ROOM];
 } kriging;
 
 static bool solve(kriging *k)
@@ -93,7 +110,12 @@ static bool krige(const rm_seabed_query *query, kriging *k)
     double surprise = PRIOR_SAMPLES;
     for (int i = 0; i < k->count; i++)
         surprise += k->weights[i] * (k->samples[i].at.z - k->level);
-    k->relief = fmax(RELIEF * sqrt(surprise / (k->count + PRIOR_SAMPLES)), LEAST_RELIEF);
+    k->relief = fmax(HIDDEN_RELIEF * RELIEF * sqrt(surprise / (k->count + PRIOR_SAMPLES)), LEAST_RELIEF);
+    for (int i = 0; i < k->count; i++) {
+        double rounded = FILLET_SHARE * (k->relief - LEAST_RELIEF) * k->samples[i].fillet;
+        k->samples[i].at.z -= rounded;
+        k->samples[i].noise += rounded;
+    }
     if (query->foot_doubt > 0)
         k->samples[k->count++] = (sample){.noise = query->foot_doubt / query->facets->surface->spacing};
     return solve(k);
@@ -102,7 +124,7 @@ static bool krige(const rm_seabed_query *query, kriging *k)
 static double doubt_in_middle(const kriging *k)
 {
     rm_vec3 middle = {0};
-    double with[MOST_SAMPLES + 1], solved[MOST_SAMPLES + 1], variance = covariance(middle, middle, k->relief);
+    double with[ROOM], solved[ROOM], variance = covariance(middle, middle, k->relief);
     for (int i = 0; i < k->count; i++)
         with[i] = solved[i] = covariance(middle, k->samples[i].at, k->relief);
     rm_cholesky_solve(k->factor, solved, k->count);
@@ -111,23 +133,53 @@ static double doubt_in_middle(const kriging *k)
     return sqrt(fmax(variance, 0));
 }
 
+static void draw(const rm_seabed_query *query, const kriging *k, rm_seabed *seabed)
+{
+    double spacing = query->facets->surface->spacing, half = query->centre.x - seabed->left;
+    for (int row = 0; row < RM_SEABED_NODES; row++)
+        for (int column = 0; column < RM_SEABED_NODES; column++) {
+            rm_vec3 node = {(column * seabed->step - half) / spacing, (row * seabed->step - half) / spacing, 0};
+            double z = k->level;
+            for (int i = 0; i < k->count; i++)
+                z += k->weights[i] * covariance(node, k->samples[i].at, k->relief);
+            seabed->z[row][column] = (float)(query->centre.z + z * spacing);
+        }
+}
+
+/* Low ground beside a colony is often hidden, but the flank that reaches down to it is not. Adds a sample under the
+ * most deeply buried point of each sector. */
+static bool uncover(const rm_seabed_query *query, const rm_seabed *seabed, kriging *k)
+{
+    double spacing = query->facets->surface->spacing;
+    sample deepest[MOST_CEILINGS] = {0};
+    for (int i = 0; i < query->above_count; i++) {
+        rm_vec3 at = rm_scale(rm_sub(query->above[i], query->centre), 1 / spacing);
+        double depth = -rm_seabed_clearance(seabed, query->above[i]) / spacing;
+        sample *s = &deepest[(int)((atan2(at.y, at.x) / (2 * M_PI) + 1) * MOST_CEILINGS) % MOST_CEILINGS];
+        if (depth > s->weight)
+            *s = (sample){{at.x, at.y, at.z - FLANK}, depth, 2 * NOISE, 0};
+    }
+    int before = k->count;
+    for (int i = 0; i < MOST_CEILINGS; i++)
+        if (deepest[i].weight > 0)
+            k->samples[k->count++] = deepest[i];
+    return k->count > before && solve(k);
+}
+
 bool rm_seabed_fit(const rm_seabed_query *query, rm_seabed *seabed)
 {
     g_autofree kriging *k = g_new0(kriging, 1);
     bool found = krige(query, k);
-    double spacing = query->facets->surface->spacing, half = SPAN * fmax(query->radius, query->facets->mean->spacing);
+    if (!found)
+        k->level = k->count = 0;
+    double half = SPAN * fmax(query->radius, query->facets->mean->spacing);
     *seabed = (rm_seabed){.left = query->centre.x - half,
                           .bottom = query->centre.y - half,
                           .step = 2 * half / (RM_SEABED_NODES - 1),
-                          .doubt = found ? doubt_in_middle(k) * spacing : query->radius};
-    for (int row = 0; row < RM_SEABED_NODES; row++)
-        for (int column = 0; column < RM_SEABED_NODES; column++) {
-            rm_vec3 node = {(column * seabed->step - half) / spacing, (row * seabed->step - half) / spacing, 0};
-            double z = found ? k->level : 0;
-            for (int i = 0; found && i < k->count; i++)
-                z += k->weights[i] * covariance(node, k->samples[i].at, k->relief);
-            seabed->z[row][column] = (float)(query->centre.z + z * spacing);
-        }
+                          .doubt = found ? doubt_in_middle(k) * query->facets->surface->spacing : query->radius};
+    draw(query, k, seabed);
+    if (found && uncover(query, seabed, k))
+        draw(query, k, seabed);
     return found;
 }
 

@@ -20,6 +20,8 @@ typedef struct {
     double radius;            /* roughly, of the colony */
     const rm_ellipsoid *body; /* if known: what lies on it is not ground, whatever its label */
     double foot_doubt;        /* if above 0, the seabed passes through `centre` with this standard error */
+    const rm_vec3 *above;     /* points that are known to be above the seabed */
+    int above_count;
 } rm_seabed_query;
 
 /* Kriges the nearest ground. False if there is none, and the seabed is then level with the query's centre. */

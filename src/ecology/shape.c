@@ -9,6 +9,7 @@
 
 static const double LEAST_SEEN = 0.2;   /* share of the surface, below which there is no volume */
 static const double WELL_SEEN = 0.85;   /* above which the fitted body hardly matters */
+static const double BARREL_SEEN = 0.4;  /* with less, the top that was mapped need not be the colony's */
 static const double STALK = 0.5;        /* of a table's radius */
 static const double FLAT_TOP = 0.8;     /* a barrel's radius near its top, over that of the whole */
 static const double FOOT_CLEARANCE = 1; /* spacings; a lower crust has no volume that can be measured */
@@ -111,7 +112,7 @@ static bool measure_solid(const rm_body *body, const rm_ellipsoid *dome, rm_grow
     colony->seen_share = 1 - solid->unseen_share;
     colony->shape = colony->seen_share > WELL_SEEN ? RM_SHAPE_SURFACE : round ? RM_SHAPE_ELLIPSOID : RM_SHAPE_DOME;
     colony->volume = solid->volume;
-    if (growth == RM_GROWTH_BARREL && top_width(body, dome) > FLAT_TOP) {
+    if (growth == RM_GROWTH_BARREL && colony->seen_share > BARREL_SEEN && top_width(body, dome) > FLAT_TOP) {
         rm_ellipsoid barrel = *dome;
         barrel.radii.z /= 2;
         barrel.centre.z += barrel.radii.z;
