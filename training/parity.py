@@ -52,6 +52,8 @@ def random_segformer(depths: list[int]) -> transformers.SegformerForSemanticSegm
 
 def compare_segformer(runner: Path, pixels: Tensor, work: Path) -> None:
     model = random_segformer([3, 4, 6, 3])
+    # With its mean logits taken out, every class wins somewhere, and many pixels are close calls.
+    model.decode_head.classifier.bias -= model(pixels[:, :, ::4, ::4]).logits.mean((0, 2, 3))
     expected = model(pixels).logits
     ids = resize_like(expected, pixels).numpy().argmax(1)
     for older_names in (False, True):
