@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "export/export.h"
 #include "survey/options.h"
+#include "survey/recipe.h"
 #include "survey/summary.h"
 
 /* One part on its way out. */
@@ -160,5 +161,5 @@ bool rm_run_results(rm_run *run, reefmap_error *error)
     for (int part = run->map->part_count - 1; part >= 0; part--) /* the survey's own summary lists all files */
         if (!export_part(run, part, error))
             return false;
-    return rm_folder_publish(&run->folder, RM_SUMMARY_NAME, error);
+    return rm_recipe_publish(run, error);
 }

@@ -16,6 +16,8 @@ typedef struct {
     rm_folder folder;
     rm_stages stages;
     gint64 started; /* microseconds */
+    json_t *recipe;
+    char **footage_paths; /* where they are not the caller's */
 
     /* Inputs. The footage is opened only by a stage that needs it. */
     rm_footage *footage;
@@ -32,6 +34,17 @@ typedef struct {
     rm_spots *spots;    /* for rm_run_measure to fill */
     double points_unit; /* the units of options.scale.points for each nominal unit */
 } rm_run;
+
+/* Starts the threads and takes the survey's folder. Clear the run even if this fails. */
+bool rm_run_begin(rm_run *run, const char *folder, const reefmap_control *control, reefmap_error *error);
+void rm_run_clear(rm_run *run);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_run, rm_run_clear)
+
+/* Opens the lens and the labels, so that what is wrong with them is found before the long work starts. */
+bool rm_run_open_inputs(rm_run *run, reefmap_error *error);
+
+/* Runs or reuses all the saved stages that the options call for. */
+bool rm_run_stages(rm_run *run, reefmap_error *error);
 
 /* Shares of a survey's time, for its progress. */
 enum {

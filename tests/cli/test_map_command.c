@@ -71,6 +71,13 @@ static void rescaling_equals_mapping_at_that_scale(void **state)
     assert_run(2, "Run `reefmap map` again", "rm -r scaled/reefmap-work/surface; reefmap scale scaled --length 3");
 }
 
+static void a_stream_maps_like_its_file(void **state)
+{
+    (void)state;
+    assert_shell("cat dive/video.mp4 |" MAP
+                 "- -o streamed --until path --length 3; cmp {streamed,whole}/trajectory.tum");
+}
+
 static void a_full_disk_keeps_the_last_survey(void **state)
 {
     (void)state;
@@ -99,6 +106,7 @@ int main(void)
         cmocka_unit_test(one_thread_stopped_at_every_stage_gives_the_same_bytes),
         cmocka_unit_test(new_labels_or_belt_reuse_the_geometry),
         cmocka_unit_test(rescaling_equals_mapping_at_that_scale),
+        cmocka_unit_test(a_stream_maps_like_its_file),
         cmocka_unit_test(a_full_disk_keeps_the_last_survey),
         cmocka_unit_test(a_calibrated_lens_can_be_given_again),
     };
