@@ -51,7 +51,7 @@ function toggle(name, pressed, onToggle, attributes = {}) {
   return button(name, press, { "aria-pressed": String(pressed), ...attributes });
 }
 
-/** `level` is good, care or bad. */
+/** `level` is good, care, bad or note. */
 function headline(level, title, text) {
   return html("div", { class: `headline ${level}` }, html("h2", {}, title), html("p", {}, prose(text)));
 }

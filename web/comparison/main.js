@@ -7,7 +7,7 @@ const FATES = {
   dead: { colour: "#8d4bd1", changed: true, meaning: "since the first" },
   new: { colour: "#2ab7f0", changed: true, meaning: "only in the second" },
   "not seen again": { colour: "#ef3b5d", changed: true, meaning: "its place was seen" },
-  same: { colour: "#d5dad9", changed: false, meaning: "as far as can be told" },
+  same: { colour: "#d5dad9", changed: false, meaning: "within the limit" },
   "not compared": { colour: "#6c797e", changed: false, meaning: "seen too little" },
 };
 
@@ -17,7 +17,15 @@ function changeHeadline(colonies) {
   const left = colonies.length - compared;
   if (compared === 0) return headline("care", "No colonies could be compared", "The map of height change still stands.");
   const text = left ? `Another ${left} could not be compared, because one survey saw too little of them or of their place.` : "Every colony could be compared.";
-  return headline(left > compared || DATA.notes.length ? "care" : "good", `${changed} of ${counted(compared, "colony", "colonies")} changed`, text);
+  return headline(left > compared || DATA.notes.length ? "care" : "note", `${changed} of ${counted(compared, "colony", "colonies")} changed`, text);
+}
+
+/** Labels without a bleached or a dead class cannot say that none bleached or died. */
+function fateFigure(fate, colonies) {
+  const { colour, meaning } = FATES[fate];
+  const count = colonies.filter((colony) => colony.fate === fate).length;
+  const known = count > 0 || !["bleached", "dead"].includes(fate) || colonies.some((colony) => colony[`second_${fate}_percent`] != null);
+  return keyFigure([swatch(colour), fate], known ? String(count) : UNKNOWN, "", known ? meaning : "labels cannot tell");
 }
 
 function limitChecks() {
@@ -55,11 +63,9 @@ function changeColumns(colonies) {
 start(async () => {
   const order = Object.keys(FATES);
   const colonies = (await unpackJson(DATA.colonies)).sort((a, b) => order.indexOf(a.fate) - order.indexOf(b.fate));
-  const figure = ([fate, { colour, meaning }]) =>
-    keyFigure([swatch(colour), fate], String(colonies.filter((colony) => colony.fate === fate).length), "", meaning);
   $("#title").textContent = document.title;
   fill($("#verdict"), changeHeadline(colonies));
-  fill($("#figures"), Object.entries(FATES).map(figure));
+  fill($("#figures"), order.map((fate) => fateFigure(fate, colonies)));
   fill($("#limits"), html("h3", {}, "What can be detected"), checkList(limitChecks()));
 
   const select = (colony, fromTable) => {

@@ -7,9 +7,9 @@ const diveName = (dive) => [dive.site, dive.date].filter(Boolean).join(", ");
 function cautions(dive) {
   const { posed_percent: posed, mapped_area_m2: area, living_coral_percent: coral } = dive.totals;
   return [
-    posed < 90 && `Only ${percent(posed)} of the footage is in the map.`,
+    posed != null && posed < 90 && `Only ${percent(posed)} of the footage is in the map.`,
     area == null && "There is no scale, so there are no sizes or densities.",
-    coral == null && "There are no coral classes.",
+    coral == null && !dive.notes?.some((note) => note.includes("no coral classes")) && "There are no coral classes.",
     ...(dive.notes ?? []),
   ].filter(Boolean);
 }
