@@ -54,6 +54,8 @@ target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${CHOLMOD_LIBRARY
 add_library(reefmap SHARED $<TARGET_OBJECTS:reefmap_core>)
 target_include_directories(reefmap PUBLIC include)
 target_link_libraries(reefmap PRIVATE reefmap_core)
+# The compiler would export each kernel that has several builds, whatever its visibility.
+target_link_options(reefmap PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/packaging/exports.map)
 set_target_properties(reefmap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 # The command can call only what the public header declares.

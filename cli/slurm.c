@@ -30,10 +30,14 @@ static char *job_command(const reefmap_season *season, const char **argv, const 
 }
 
 /* The job's number, or NULL. sbatch gives its own reasons on stderr. */
-static char *submit(const char *logs, const char *const *settings, char **extra, const char *command, GError **cause)
+static char *submit(const char *logs, const char *log_name, const char *const *settings, char **extra,
+                    const char *command, GError **cause)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "sbatch", "--parsable", "--chdir", logs, NULL);
+    g_autoptr(GString) log = g_string_new(logs);
+    g_string_replace(log, "%", "%%", 0); /* Slurm reads the whole path as a pattern */
+    g_string_append_printf(log, "/%s", log_name);
+    g_strv_builder_add_many(builder, "sbatch", "--parsable", "--output", log->str, NULL);
     g_strv_builder_addv(builder, (const char **)settings);
     if (extra)
         g_strv_builder_addv(builder, (const char **)extra);
@@ -80,15 +84,14 @@ int rm_submit_season(rm_cli *cli, const reefmap_season *season, const reefmap_op
     g_autofree char *map =
         job_command(season, argv, "--threads=\"$SLURM_CPUS_PER_TASK\" --row=\"$SLURM_ARRAY_TASK_ID\"");
     g_autofree char *dives =
-        submit(logs, (const char *const[]){"--job-name=reefmap", "--output=%A-dive-%a.log", array->str, cores, NULL},
-               extra, map, &cause);
+        submit(logs, "%A-dive-%a.log", (const char *const[]){"--job-name=reefmap", array->str, cores, NULL}, extra, map,
+               &cause);
     if (!dives)
         return refused(cli, cause);
     g_autofree char *after = g_strconcat("--dependency=afterany:", dives, NULL),
                     *gather = job_command(season, argv, "--gather");
-    g_autofree char *last =
-        submit(logs, (const char *const[]){"--job-name=reefmap-gather", "--output=%j-gather.log", after, NULL}, extra,
-               gather, &cause);
+    g_autofree char *last = submit(
+        logs, "%j-gather.log", (const char *const[]){"--job-name=reefmap-gather", after, NULL}, extra, gather, &cause);
     if (!last)
         return refused(cli, cause);
     rm_cli_say(cli, "Job %s maps %d dives, and job %s then writes %s/index.html. Their logs go to %s.", dives, pending,

@@ -13,7 +13,7 @@ export PKG_CONFIG_PATH
 if ldd prefix/bin/reefmap | grep -e "$BUILD" -e "$SOURCE" -e "not found"; then
     exit 1
 fi
-if nm -D --defined-only "$(pkg-config --variable=libdir reefmap)/libreefmap.so" | grep -E ' [TDBi] ' | grep -v -e ' reefmap_' -e '\.resolver$'; then
+if nm -D --defined-only "$(pkg-config --variable=libdir reefmap)/libreefmap.so" | grep -v ' reefmap_'; then
     exit 1
 fi
 grep -q 'least\\-diameter' prefix/share/man/man1/reefmap.1
