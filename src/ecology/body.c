@@ -2,6 +2,7 @@
 
 #include "base/quantile.h"
 #include "ecology/ellipsoid.h"
+#include "ecology/swell.h"
 
 static const rm_ellipsoid_habit MASSIVE = {0.9, 0.13, NAN, NAN}, BARREL = {2, 0.2, NAN, NAN};
 /* A head grows outwards from where it settled, so its centre lies just above the seabed: in upright radii. */
@@ -10,6 +11,7 @@ static const double CENTRE_DOUBT = 0.5;    /* of the fitted centre's height, in 
 static const double WORST_FIT = 0.25;      /* residual over radius */
 static const double WIDEST_FIT = 3;        /* the body's radius over that of what was mapped */
 static const double FOOT = 1.2, SKIRT = 4; /* spacings above the seabed: where spilt label lies, and may lie */
+static const double LEAST_CLARITY = 0.12;  /* below which the surface is flat or ragged */
 static const double STRAY_SPREADS = 3;
 static const double LEAST_STANDING = 0.5; /* with less of it clear of the seabed, a colony is a crust */
 
@@ -65,12 +67,11 @@ static void drop_spill(rm_body *body)
     draw_sample(body);
 }
 
-static void fit(rm_body *body, rm_ellipsoid_habit habit, rm_growth growth, double mapped_radius)
+static void fit(rm_body *body, rm_ellipsoid_habit habit, bool head, double mapped_radius)
 {
     body->fitted = rm_ellipsoid_fit(body->sample, body->sample_count, habit, &body->ellipsoid, &body->residual);
     rm_vec3 radii = body->ellipsoid.radii;
-    body->round = body->fitted && !rm_growth_is_open(growth) && growth != RM_GROWTH_ENCRUSTING &&
-                  body->residual < WORST_FIT * cbrt(radii.x * radii.y * radii.z) &&
+    body->round = body->fitted && head && body->residual < WORST_FIT * cbrt(radii.x * radii.y * radii.z) &&
                   radii.x < WIDEST_FIT * mapped_radius;
 }
 
@@ -87,8 +88,11 @@ rm_body *rm_body_new(const rm_site *site, rm_list facets, rm_growth growth)
     gather(site, facets, body);
     rm_extent extent = rm_site_extent(site, facets);
     double radius = extent.radius + body->spacing;
+    rm_swell swell = rm_swell_of(site, facets);
+    bool head =
+        !rm_growth_is_open(growth) && growth != RM_GROWTH_ENCRUSTING && rm_swell_head(&swell).clarity > LEAST_CLARITY;
     rm_ellipsoid_habit habit = growth == RM_GROWTH_BARREL ? BARREL : MASSIVE;
-    fit(body, habit, growth, radius);
+    fit(body, habit, head, radius);
 
     const rm_ellipsoid *e = &body->ellipsoid;
     rm_seabed_query plain = {
@@ -102,7 +106,7 @@ rm_body *rm_body_new(const rm_site *site, rm_list facets, rm_growth growth)
 
     habit.middle = rm_body_floor(body, e->centre) + SEAT * e->radii.z;
     habit.middle_spread = hypot(body->seabed.doubt, SEAT_SPREAD * e->radii.z);
-    fit(body, habit, growth, radius);
+    fit(body, habit, head, radius);
     round.centre = foot_of(e);
     round.radius = e->radii.x;
     round.above = body->sample;

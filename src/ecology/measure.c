@@ -2,6 +2,12 @@
 
 #include "ecology/shape.h"
 
+/* Labels stray onto the reef beside and behind a colony, up to STRAY_REACH spacings from it. A scrap of surface there,
+ * in square spacings, is a colony of its own only if at least that share of one was seen. */
+static const struct {
+    double area, seen;
+} SCRAPS[] = {{40, INFINITY}, {80, 0.5}, {200, 0.2}};
+static const double STRAY_REACH = 45;
 static const double LEAST_HEAD = 0.25; /* height over diameter of a free-standing head */
 
 static void share_states(const rm_site *site, rm_list facets, rm_colony *colony)
@@ -28,6 +34,24 @@ static void share_states(const rm_site *site, rm_list facets, rm_colony *colony)
     colony->dead_share = told ? by_state[RM_STATE_DEAD] / own : NAN;
 }
 
+static bool is_stray(const rm_site *site, rm_list facets, const rm_colony *colony)
+{
+    rm_extent extent = rm_site_extent(site, facets);
+    double spacing = site->surface->spacing, others = 0;
+    bool scrap = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(SCRAPS); i++)
+        scrap |= extent.area < SCRAPS[i].area * spacing * spacing && colony->seen_share < SCRAPS[i].seen;
+    if (!scrap)
+        return false;
+    g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(int));
+    rm_list near = rm_facets_near(site->facets, extent.centre, STRAY_REACH * spacing, scratch);
+    for (int k = 0; k < near.count; k++)
+        if (site->group[near.items[k]] != site->group[facets.items[0]] && site->group[near.items[k]] != RM_NO_GROUP &&
+            site->facets->mean->class_id[near.items[k]] == colony->class_id)
+            others += site->facets->area[near.items[k]];
+    return others > extent.area;
+}
+
 bool rm_colony_measure(const rm_site *site, rm_list facets, rm_colony *colony)
 {
     *colony = (rm_colony){.class_id = rm_site_vote(site, facets), .photo.frame = -1};
@@ -38,5 +62,7 @@ bool rm_colony_measure(const rm_site *site, rm_list facets, rm_colony *colony)
 
     g_autoptr(rm_body) body = rm_body_new(site, facets, growth);
     rm_shape_measure(body, growth, colony);
+    if (is_stray(site, facets, colony))
+        return colony->edited;
     return growth != RM_GROWTH_OUTCROP || colony->edited || colony->height >= LEAST_HEAD * colony->diameter;
 }

@@ -12,6 +12,7 @@ static const double SPECK = 0.15; /* of a head's area: so small a piece of anoth
 static const double BUSHES_APART = 1.25;
 static const double HUE_GAIN = 3; /* what a difference in hue adds to that */
 static const double LOPSIDED_COST = 0.12;
+static const double LEAST_FULLNESS = 6; /* area over spread squared: 2 pi for a disc, and less for a few branches */
 static const double LEAST_SPREAD = 1.1; /* facet widths */
 
 typedef struct {
@@ -112,7 +113,8 @@ static void try_bearing(const rm_site *site, rm_list facets, const rm_extent *ex
         /* The last term keeps one branch's tip from passing for a bush. */
         double apart = between / (first + second) + HUE_GAIN * rm_swell_hue_apart(&before, rest) -
                        LOPSIDED_COST * fabs(log(before.area / rest->area));
-        if (fmin(first, second) >= LEAST_SPREAD * width && apart > best->apart)
+        bool whole = before.area > LEAST_FULLNESS * first * first && rest->area > LEAST_FULLNESS * second * second;
+        if (whole && fmin(first, second) >= LEAST_SPREAD * width && apart > best->apart)
             *best = (cut){way, start + i * thickness, apart};
     }
 }

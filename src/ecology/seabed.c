@@ -18,7 +18,7 @@ enum {
 static const double RELIEF = 5, LEAST_RELIEF = 0.5, MOUND = 18, CRAG = 5, NOISE = 0.5;
 /* In spacings. Stereo rounds the corner at a colony's foot: the ground there is too high by up to this share of the
  * relief, for about this far. What lies nearer still is the colony's flank under another label. */
-static const double FILLET_SHARE = 0.42, FILLET = 4, FLANK = 1;
+static const double FILLET_SHARE = 0.2, FILLET = 3, FLANK = 1;
 static const double HIDDEN_RELIEF = 1.6; /* stereo smooths the ground, and does not see into its pits */
 static const double CRAG_SHARE = 0.1, SLOPE_SPREAD = 0.4;
 static const double SPAN = 1.5;      /* of the grid to each side, in radii */
@@ -105,12 +105,15 @@ static bool krige(const rm_seabed_query *query, kriging *k)
         heights[i] = (float)k->samples[i].at.z;
     k->level = rm_quantile(heights, k->count, 0.5);
     k->relief = RELIEF;
-    if (k->count < LEAST_SAMPLES || !solve(k))
-        return false;
-    double surprise = PRIOR_SAMPLES;
-    for (int i = 0; i < k->count; i++)
-        surprise += k->weights[i] * (k->samples[i].at.z - k->level);
-    k->relief = fmax(HIDDEN_RELIEF * RELIEF * sqrt(surprise / (k->count + PRIOR_SAMPLES)), LEAST_RELIEF);
+    for (int round = 0; round < 2; round++) {
+        if (k->count < LEAST_SAMPLES || !solve(k))
+            return false;
+        double surprise = PRIOR_SAMPLES;
+        for (int i = 0; i < k->count; i++)
+            surprise += k->weights[i] * (k->samples[i].at.z - k->level);
+        k->relief *= sqrt(surprise / (k->count + PRIOR_SAMPLES));
+    }
+    k->relief = fmax(HIDDEN_RELIEF * k->relief, LEAST_RELIEF);
     for (int i = 0; i < k->count; i++) {
         double rounded = FILLET_SHARE * (k->relief - LEAST_RELIEF) * k->samples[i].fillet;
         k->samples[i].at.z -= rounded;

@@ -10,6 +10,7 @@
 static const double LEAST_SEEN = 0.2;   /* share of the surface, below which there is no volume */
 static const double WELL_SEEN = 0.85;   /* above which the fitted body hardly matters */
 static const double BARREL_SEEN = 0.4;  /* with less, the top that was mapped need not be the colony's */
+static const double RIM_MARGIN = 0.015; /* of the diameter */
 static const double STALK = 0.5;        /* of a table's radius */
 static const double FLAT_TOP = 0.8;     /* a barrel's radius near its top, over that of the whole */
 static const double FOOT_CLEARANCE = 1; /* spacings; a lower crust has no volume that can be measured */
@@ -142,6 +143,22 @@ static void measure_open(const rm_body *body, const rm_ellipsoid *dome, rm_growt
     }
 }
 
+/* Stray points beside a solid would widen it, so only those within its rim count. */
+static void outline_solid(const rm_body *body, const rm_solid *solid, rm_colony *colony)
+{
+    rm_vec2 hull[RM_SOLID_SECTORS];
+    for (int i = 0; i < RM_SOLID_SECTORS; i++)
+        hull[i] = (rm_vec2){solid->rim[i].x, solid->rim[i].y};
+    int corners = rm_hull_2d(hull, RM_SOLID_SECTORS), count = 0;
+    double margin =
+        body->round ? RIM_MARGIN * rm_plan_distance(solid->rim[0], solid->rim[RM_SOLID_SECTORS / 2]) : INFINITY;
+    g_autofree rm_vec3 *within = g_new(rm_vec3, body->count);
+    for (int i = 0; i < body->count; i++)
+        if (rm_hull_outside(hull, corners, (rm_vec2){body->points[i].x, body->points[i].y}) <= margin)
+            within[count++] = body->points[i];
+    rm_outline_measure(within, count, body->spacing, solid->rim, RM_SOLID_SECTORS, colony);
+}
+
 void rm_shape_measure(const rm_body *body, rm_growth growth, rm_colony *colony)
 {
     rm_vec3 unknown = {NAN, NAN, NAN};
@@ -162,7 +179,10 @@ void rm_shape_measure(const rm_body *body, rm_growth growth, rm_colony *colony)
     bool open = rm_growth_is_open(growth) || growth == RM_GROWTH_ENCRUSTING;
     bool closed = !open && measure_solid(body, &dome, growth, colony, &solid);
     bool completed = closed && colony->seen_share >= LEAST_SEEN;
-    rm_outline_measure(body->points, body->count, body->spacing, solid.rim, completed ? RM_SOLID_SECTORS : 0, colony);
+    if (completed)
+        outline_solid(body, &solid, colony);
+    else
+        rm_outline_measure(body->points, body->count, body->spacing, NULL, 0, colony);
     if (!closed)
         measure_open(body, &dome, growth, colony);
 

@@ -51,7 +51,8 @@ double rm_hull_outside(const rm_vec2 *corners, int count, rm_vec2 point)
     double outside = -INFINITY;
     for (int i = 0; i < count; i++) {
         rm_vec2 a = corners[i], b = corners[(i + 1) % count];
-        outside = fmax(outside, -turn(a, b, point) / hypot(b.x - a.x, b.y - a.y));
+        double beyond = -turn(a, b, point) / sqrt((b.x - a.x) * (b.x - a.x) + (b.y - a.y) * (b.y - a.y));
+        outside = MAX(outside, beyond);
     }
     return outside;
 }
