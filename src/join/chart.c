@@ -196,6 +196,18 @@ void rm_chart_clear(rm_chart *chart)
     *chart = (rm_chart){0};
 }
 
+rm_similarity rm_charts_from_worlds(const rm_chart *a, const rm_chart *b, const rm_similarity *a_from_b)
+{
+    rm_similarity world_a_from_b = rm_similarity_compose(a_from_b, &b->world_from_chart);
+    return rm_similarity_compose(&a->chart_from_world, &world_a_from_b);
+}
+
+rm_similarity rm_worlds_from_charts(const rm_chart *a, const rm_chart *b, const rm_similarity *a_from_b)
+{
+    rm_similarity a_from_world_b = rm_similarity_compose(a_from_b, &b->chart_from_world);
+    return rm_similarity_compose(&a->world_from_chart, &a_from_world_b);
+}
+
 double rm_chart_overlap(const rm_chart *a, const rm_chart *b, const rm_similarity *a_from_b)
 {
     rm_similarity chart_from_b = rm_similarity_compose(&a->chart_from_world, a_from_b);

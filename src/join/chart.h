@@ -50,5 +50,14 @@ static inline const rm_chart_cell *rm_chart_cell_at(const rm_chart *chart, doubl
     return inside ? &chart->cells[(int)(y + 0.5) * chart->width + (int)(x + 0.5)] : NULL;
 }
 
+static inline rm_vec3 rm_chart_point(const rm_chart *chart, int column, int row)
+{
+    return (rm_vec3){column, row, (double)chart->cells[row * chart->width + column].height / RM_CHART_HEIGHT_STEPS};
+}
+
+/* From how the worlds of two charts lie to how their own axes do, and back. */
+rm_similarity rm_charts_from_worlds(const rm_chart *a, const rm_chart *b, const rm_similarity *a_from_b);
+rm_similarity rm_worlds_from_charts(const rm_chart *a, const rm_chart *b, const rm_similarity *a_from_b);
+
 /* The area that both saw, in cells of `b`, given how their worlds lie. */
 double rm_chart_overlap(const rm_chart *a, const rm_chart *b, const rm_similarity *a_from_b);

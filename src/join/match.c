@@ -45,11 +45,6 @@ static inline reading read_chart(const rm_chart *chart, rm_vec3 at)
     return (reading){sum.height / RM_CHART_HEIGHT_STEPS, sum.pattern, sum.weight / 255};
 }
 
-static rm_vec3 cell_point(const rm_chart *chart, int column, int row)
-{
-    return (rm_vec3){column, row, (double)chart->cells[row * chart->width + column].height / RM_CHART_HEIGHT_STEPS};
-}
-
 static ptrdiff_t padded_index(const overlay *o, int column, int row)
 {
     return (ptrdiff_t)(row + PAD) * o->pattern->width + column + PAD;
@@ -61,7 +56,7 @@ static void lay_row(void *context, int row)
     overlay *o = context;
     for (int column = 0; column < o->a->width; column++) {
         rm_chart_cell own = o->a->cells[row * o->a->width + column];
-        reading other = read_chart(o->b, rm_similarity_apply(&o->b_from_a, cell_point(o->a, column, row)));
+        reading other = read_chart(o->b, rm_similarity_apply(&o->b_from_a, rm_chart_point(o->a, column, row)));
         ptrdiff_t at = padded_index(o, column, row);
         o->pattern[0].values[at] = own.pattern;
         o->weight[0].values[at] = (float)own.weight / 255;
@@ -131,7 +126,8 @@ static bool pair_block(const overlay *o, int left, int top, rm_vec3 shift, rm_pa
     rm_vec3 middle = {0};
     for (int row = top; row < top + BLOCK; row += 2)
         for (int column = left; column < left + BLOCK; column += 2) {
-            rm_vec3 in_a = cell_point(o->a, column, row), in_b = rm_similarity_apply(&o->b_from_a, rm_add(in_a, shift));
+            rm_vec3 in_a = rm_chart_point(o->a, column, row),
+                    in_b = rm_similarity_apply(&o->b_from_a, rm_add(in_a, shift));
             reading other = read_chart(o->b, in_b);
             if (other.weight * o->weight[0].values[padded_index(o, column, row)] < LEAST_COVER)
                 continue;
@@ -197,9 +193,8 @@ rm_chart_fit rm_chart_match(const rm_chart *a, const rm_chart *b, rm_similarity 
     if (a->width < BLOCK || a->height < BLOCK || !b->cells)
         return result;
     overlay o = {.a = a, .b = b, .columns = (a->width - BLOCK) / STRIDE + 1, .rows = (a->height - BLOCK) / STRIDE + 1};
-    rm_similarity fit = rm_similarity_inverse(a_from_b);
-    fit = rm_similarity_compose(&fit, &a->world_from_chart);
-    o.b_from_a = rm_similarity_compose(&b->chart_from_world, &fit);
+    rm_similarity fit = rm_charts_from_worlds(a, b, a_from_b);
+    o.b_from_a = rm_similarity_inverse(&fit);
     g_autofree outcome *outcomes = o.outcomes = g_new(outcome, (size_t)o.columns * o.rows);
     g_autofree rm_pair *of_blocks = o.pairs = g_new(rm_pair, (size_t)o.columns * o.rows);
     for (int side = 0; side < 2; side++) {
@@ -218,7 +213,6 @@ rm_chart_fit rm_chart_match(const rm_chart *a, const rm_chart *b, rm_similarity 
         *pair = (rm_pair){rm_similarity_apply(&a->world_from_chart, pair->a),
                           rm_similarity_apply(&b->world_from_chart, pair->b)};
     }
-    fit = rm_similarity_compose(&fit, &b->chart_from_world);
-    *a_from_b = rm_similarity_compose(&a->world_from_chart, &fit);
+    *a_from_b = rm_worlds_from_charts(a, b, &fit);
     return result;
 }

@@ -12,6 +12,10 @@ void rm_chart_describe(rm_chart *chart);
  * A guess proves nothing until rm_chart_match confirms it. */
 int rm_chart_recognise(const rm_chart *a, const rm_chart *b, rm_similarity *a_from_b);
 
+/* Corrects a guess whose heading and scale are about right but whose place is up to 50 cells off, by sliding the
+ * whole of one chart over the other. This finds overlaps that are too small or faint for blobs, and proves nothing. */
+void rm_chart_slide(const rm_chart *a, const rm_chart *b, rm_similarity *a_from_b);
+
 typedef struct {
     GArray *pairs; /* rm_pair of the blocks that agree, in the charts' worlds, for the caller to unref */
     int seen;      /* blocks that both charts saw */

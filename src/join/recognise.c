@@ -93,7 +93,6 @@ int rm_chart_recognise(const rm_chart *a, const rm_chart *b, rm_similarity *a_fr
     if (!rm_pairs_agree(pairs, TOLERANCE, FEWEST_BLOBS, &fit) || fit.rotation.row[2].z < cos(MOST_TILT) ||
         fabs(log(fit.scale)) > log(MOST_CELL_RATIO))
         return 0;
-    fit = rm_similarity_compose(&fit, &b->chart_from_world);
-    *a_from_b = rm_similarity_compose(&a->world_from_chart, &fit);
+    *a_from_b = rm_worlds_from_charts(a, b, &fit);
     return (int)pairs->len;
 }

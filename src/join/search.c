@@ -8,11 +8,12 @@ enum {
     MOST_PROBES = 64,  /* charts that are compared with every chart of other parts */
     FINALISTS = 3
 };
-/* Blocks beyond chance: for a match that a short route foretold, and for one that only blobs suggested. */
-static const double FORETOLD_MARGIN = 4, BLIND_MARGIN = 10;
-static const double SURE_LENGTH = 9;      /* nominal units of route over which drift stays within the block search */
-static const double LEAST_OVERLAP = 5000; /* cells */
-static const double CHART_REACH = 2.5;    /* nominal units between the centres of charts that overlap well */
+/* Blocks beyond chance: for a match where a route foretold it, near there, and where only blobs suggested it. */
+static const double FORETOLD_MARGIN = 4, SLID_MARGIN = 6, BLIND_MARGIN = 10;
+static const double FORETELLING_LENGTH = 25; /* nominal units of route over which drift stays within a slide */
+static const double SURE_LENGTH = 9;         /* nominal units of route over which drift stays within the block search */
+static const double LEAST_OVERLAP = 5000;    /* cells */
+static const double CHART_REACH = 2.5;       /* nominal units between the centres of charts that overlap well */
 
 typedef struct {
     rm_atlas *atlas;
@@ -112,7 +113,7 @@ static void zip_at(search *s, int own)
     g_autofree rm_route *routes = rm_atlas_routes(s->atlas, own);
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(candidate));
     for (int other = 0; other < s->atlas->count; other++) {
-        if (routes[other].length > SURE_LENGTH || !is_open(s, own, other))
+        if (routes[other].length > FORETELLING_LENGTH || !is_open(s, own, other))
             continue;
         candidate c = {other, 0, routes[other].own_from_other};
         c.merit = rm_chart_overlap(&charts[own], &charts[other], &c.own_from_other);
@@ -121,10 +122,14 @@ static void zip_at(search *s, int own)
     }
     g_array_sort(candidates, best_first);
     for (guint i = 0, tries = 0; i < candidates->len && tries < MOST_TRIES; i++) {
-        const candidate *c = &g_array_index(candidates, candidate, i);
-        if (has_room(s->atlas, own, c->chart) && is_fresh(s, own, c->chart, routes[c->chart].length)) {
-            try_link(s, own, c, FORETOLD_MARGIN);
-            tries++;
+        candidate *c = &g_array_index(candidates, candidate, i);
+        double length = routes[c->chart].length;
+        if (!has_room(s->atlas, own, c->chart) || !is_fresh(s, own, c->chart, length))
+            continue;
+        tries++;
+        if (!try_link(s, own, c, FORETOLD_MARGIN) && length > SURE_LENGTH) {
+            rm_chart_slide(&charts[own], &charts[c->chart], &c->own_from_other);
+            try_link(s, own, c, SLID_MARGIN);
         }
     }
 }
