@@ -38,3 +38,13 @@ if(NOT REEFMAP_SANITIZE)
     set_tests_properties(${name} PROPERTIES LABELS release SKIP_RETURN_CODE 77)
   endforeach()
 endif()
+
+# Each fuzz/fuzz_NAME.c is a libFuzzer program (docs/conventions.md).
+if(REEFMAP_SANITIZE MATCHES fuzzer-no-link)
+  file(GLOB FUZZERS CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+  foreach(source ${FUZZERS})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE reefmap_core -fsanitize=fuzzer)
+  endforeach()
+endif()

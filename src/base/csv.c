@@ -16,6 +16,7 @@ typedef struct {
 struct rm_csv {
     char *path;
     char separator;
+    bool decimal_commas; /* some cell is a number like 1,5 */
     GStringChunk *text;
     GPtrArray *cells;
     GArray *rows; /* csv_row, from the header on */
@@ -82,6 +83,9 @@ static void take_cell(void *bytes, size_t size, void *context)
         start = g_utf8_next_char(start);
     while (start < end && g_unichar_isspace(g_utf8_get_char(g_utf8_prev_char(end))))
         end = g_utf8_prev_char(end);
+    const char *comma = memchr(start, ',', (size_t)(end - start));
+    csv->decimal_commas |= csv->rows->len && comma && comma > start && comma + 1 < end && g_ascii_isdigit(comma[-1]) &&
+                           g_ascii_isdigit(comma[1]);
     if (csv->cells->len - csv->row_start < RM_CSV_MAX_COLUMNS)
         g_ptr_array_add(csv->cells, start < end ? g_string_chunk_insert_len(csv->text, start, end - start) : "");
 }
@@ -245,6 +249,9 @@ bool rm_csv_number(const rm_csv *csv, int row, int column, double low, double hi
     /* Spreadsheets that part cells with semicolons write decimal commas. */
     if (csv->separator != ';' && could_be_thousands(text, ','))
         return rm_csv_fail(csv, row, error, "\"%s\" is %s, which can be read two ways. Write it without the comma.",
+                           name, text);
+    if (csv->decimal_commas && could_be_thousands(text, '.'))
+        return rm_csv_fail(csv, row, error, "\"%s\" is %s, in a table with decimal commas. Write it without the point.",
                            name, text);
     char plain[64], *end = NULL;
     bool fits = g_strlcpy(plain, text, sizeof plain) < sizeof plain;

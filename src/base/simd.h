@@ -46,6 +46,8 @@ RM_INLINE float rm_f8_sum(rm_f8 v)
 }
 
 /* Eight floats from an array, at the indices in the lanes of `at`. `member` picks from a struct, as in `.x`. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is not an expression
 #define RM_GATHER(array, at, member)                                                                                   \
     ((rm_f8){(array)[(at)[0]] member, (array)[(at)[1]] member, (array)[(at)[2]] member, (array)[(at)[3]] member,       \
              (array)[(at)[4]] member, (array)[(at)[5]] member, (array)[(at)[6]] member, (array)[(at)[7]] member})
+// NOLINTEND(bugprone-macro-parentheses)

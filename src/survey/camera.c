@@ -75,7 +75,11 @@ static bool read_lens_file(const char *path, rm_lens *lens, reefmap_error *error
         return false;
     const json_t *json = has_lens_format(file) ? file : json_object_get(file, "lens");
     if (!has_lens_format(json))
-        return rm_fail(error, REEFMAP_BAD_INPUT, "%s is not a lens file. Make one with `reefmap calibrate`.", path);
+        return rm_fail(
+            error, REEFMAP_BAD_INPUT,
+            "%s is not a lens file: its \"format\" is not \"reefmap lens\". Make one with `reefmap calibrate`.", path);
+    if (!json_is_number(json_object_get(json, "version")))
+        return rm_fail(error, REEFMAP_BAD_INPUT, "%s needs a number, without quotes, for \"version\".", path);
     if (rm_json_number_at(json, "version") != LENS_FILE_VERSION)
         return rm_fail(error, REEFMAP_BAD_INPUT,
                        "%s has version %g, and this reefmap reads version %d. Update reefmap.", path,
@@ -203,8 +207,8 @@ bool rm_camera_read(const char *name_or_path, rm_lens *lens, reefmap_error *erro
     g_autofree char *text = rm_read_text(name_or_path, MAX_LENS_BYTES, error);
     if (!text)
         return false;
-    bool read = *g_strchug(text) == '{' ? read_lens_file(name_or_path, lens, error)
-                                        : read_colmap(name_or_path, text, lens, error);
+    bool read =
+        strchr(text, '{') ? read_lens_file(name_or_path, lens, error) : read_colmap(name_or_path, text, lens, error);
     return read && check_plausible(name_or_path, lens, error);
 }
 

@@ -20,7 +20,7 @@ typedef struct {
 static const char *cell(const reader *r, const char *names)
 {
     const char *text = rm_csv_text(r->csv, r->row, rm_csv_column(r->csv, names));
-    return g_strv_contains((const char *const[]){"NA", "N/A", "n/a", "-", NULL}, text) ? "" : text;
+    return g_strv_contains((const char *const[]){"NA", "NaN", "N/A", "n/a", "-", NULL}, text) ? "" : text;
 }
 
 /* Takes over `text`. */

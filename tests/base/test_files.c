@@ -78,6 +78,7 @@ static void a_doubtful_table_gets_its_cause(void **state)
     const char *const cases[][2] = {
         {"a,c\n1,2\n", "no column \"b\""},
         {"1,2\n", "no header row"},
+        {"a;b\n2,5;1.200\n", "table with decimal commas"},
         {"a,b\n\nx,1,5\n", "line 3: the row has 3"},
         {"a,b\nx,\"1,234\"\n", "read two ways"},
         {"a,b\nx,12 m\n", "line 2: \"b\" is \"12 m\""},
