@@ -5,6 +5,6 @@
 #include "join/visit.h"
 
 /* An array of rm_tie between the end of one visit and the start of another, for the caller to unref, and how their
- * worlds lie. NULL unless many matches agree. */
+ * worlds lie. If `guessed`, that arrives holding a close guess. NULL unless many matches agree. */
 GArray *rm_bridge(const rm_map *map, const rm_depths *depths, const rm_store *pictures, const rm_visit *before,
-                  const rm_visit *after, rm_similarity *before_from_after, rm_pool *pool);
+                  const rm_visit *after, bool guessed, rm_similarity *before_from_after, rm_pool *pool);

@@ -16,10 +16,12 @@ static const double PLACE_SPACING = 1, CAMERA_REACH = 5, DRIFT_SHARE = 0.12;
 typedef struct {
     const rm_map *map;
     const rm_depths *depths;
+    const rm_store *pictures;
     const rm_visit *visits;
     rm_atlas *atlas;
-    int first;  /* of the charts being made */
-    bool *read; /* for each chart */
+    int first;     /* of the charts being made */
+    bool *read;    /* for each chart */
+    bool *bridged; /* for each visit: back to an earlier part */
 } dive;
 
 void rm_joins_clear(rm_joins *joins)
@@ -118,47 +120,50 @@ static void tie_link(const dive *d, const rm_link *link, GArray *ties)
 }
 
 /* Ties two visits across a loss of tracking, unless their charts speak against it. */
-static void bridge(const dive *d, int earlier, int later, const rm_store *pictures, rm_pool *pool, GArray *ties)
+static bool bridge(const dive *d, int earlier, int later, const rm_route *route, GArray *ties, rm_pool *pool)
 {
-    const rm_visit *before = &d->visits[earlier], *after = &d->visits[later];
-    rm_link link = {.chart = {earlier, later}};
-    g_autoptr(GArray) found = rm_bridge(d->map, d->depths, pictures, before, after, &link.first_from_second, pool);
+    rm_link link = {{earlier, later}, route->own_from_other, NULL};
+    g_autoptr(GArray) found = rm_bridge(d->map, d->depths, d->pictures, &d->visits[earlier], &d->visits[later],
+                                        isfinite(route->length), &link.first_from_second, pool);
     if (!found)
-        return;
-    const rm_chart *charts = d->atlas->charts;
+        return false;
     rm_similarity by_blocks = link.first_from_second;
-    rm_chart_fit fit = rm_chart_match(&charts[earlier], &charts[later], &by_blocks, pool);
+    rm_chart_fit fit = rm_chart_match(&d->atlas->charts[earlier], &d->atlas->charts[later], &by_blocks, pool);
     if (fit.seen >= TELLING_BLOCKS && rm_chart_fit_margin(&fit) < 0) {
         g_array_unref(fit.pairs);
-        return;
+        return false;
     }
     link.pairs = g_array_set_size(fit.pairs, 0); /* the pictures' ties are the more exact */
     rm_atlas_link(d->atlas, &link);
     g_array_append_vals(ties, found->data, found->len);
+    return true;
 }
 
-/* Tracking may have caught hold for a moment within a gap, so a new part is bridged to the last few that ended. */
-static void bridge_back(const dive *d, int later, const rm_store *pictures, rm_pool *pool, GArray *ties)
+/* Bridges each new part to the last few that ended, as tracking may have caught hold for a moment within a gap.
+ * Takes either the pairs that a route already connects, or those that none does. */
+static bool bridge_gaps(const dive *d, bool routed, GArray *ties, const rm_job *job, reefmap_error *error)
 {
-    for (int earlier = later - 1; earlier >= MAX(later - BRIDGED_VISITS, 0); earlier--) {
-        g_autofree rm_route *routes = rm_atlas_routes(d->atlas, later);
-        if (d->visits[earlier].part != d->visits[earlier + 1].part && isinf(routes[earlier].length))
-            bridge(d, earlier, later, pictures, pool, ties);
-    }
-}
-
-static bool tie_visits(dive *d, const rm_store *pictures, GArray *ties, const rm_job *job, reefmap_error *error)
-{
-    if (!fill_atlas(d, job, error))
-        return false;
-    for (int i = 1; pictures && i < d->atlas->count; i++) {
-        if (d->visits[i].part == d->visits[i - 1].part)
+    for (int later = 1; d->pictures && later < d->atlas->count; later++) {
+        if (d->visits[later].part == d->visits[later - 1].part)
             continue;
-        if (!rm_job_progress(job, "joining", 0.3, error))
+        if (!rm_job_progress(job, "joining", routed ? 1 : 0.3, error))
             return false;
-        bridge_back(d, i, pictures, job->pool, ties);
+        for (int earlier = later - 1; earlier >= MAX(later - BRIDGED_VISITS, 0); earlier--) {
+            if (d->visits[earlier].part == d->visits[earlier + 1].part || (routed && d->bridged[later]))
+                continue;
+            g_autofree rm_route *routes = rm_atlas_routes(d->atlas, earlier);
+            if (isinf(routes[later].length) ? !routed : routed)
+                d->bridged[later] |= bridge(d, earlier, later, &routes[later], ties, job->pool);
+        }
     }
-    if (!rm_atlas_search(d->atlas, worth_linking, d->visits, job, error))
+    return true;
+}
+
+static bool tie_visits(dive *d, GArray *ties, const rm_job *job, reefmap_error *error)
+{
+    g_autofree bool *bridged = d->bridged = g_new0(bool, d->atlas->count);
+    if (!fill_atlas(d, job, error) || !bridge_gaps(d, false, ties, job, error) ||
+        !rm_atlas_search(d->atlas, worth_linking, d->visits, job, error) || !bridge_gaps(d, true, ties, job, error))
         return false;
     for (guint i = 0; i < d->atlas->links->len; i++)
         tie_link(d, &g_array_index(d->atlas->links, rm_link, i), ties);
@@ -173,8 +178,9 @@ bool rm_joins_find(const rm_map *map, const rm_depths *depths, const rm_store *p
         return false;
     g_autoptr(GArray) visits = rm_visits_cut(map, depths);
     g_autoptr(rm_atlas) atlas = rm_atlas_new((int)visits->len);
-    dive d = {.map = map, .depths = depths, .visits = (const rm_visit *)visits->data, .atlas = atlas};
-    if (!tie_visits(&d, pictures, found->ties, job, error))
+    dive d = {
+        .map = map, .depths = depths, .pictures = pictures, .visits = (const rm_visit *)visits->data, .atlas = atlas};
+    if (!tie_visits(&d, found->ties, job, error))
         return false;
     found->joins = rm_stretches_of(map, found->ties);
     return true;

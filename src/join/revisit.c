@@ -4,7 +4,7 @@
 #include "join/outlook.h"
 #include "join/visit.h"
 
-enum { EVERY = 2 /* stills */, MOST_TIES = 100 /* for a pair */, LEAST_GAP = 8 /* stills */ };
+enum { EVERY = 2 /* stills */, FEWEST_TIES = 24, MOST_TIES = 100 /* for a pair */, LEAST_GAP = 8 /* stills */ };
 /* The angle between two gazes plus the distance over the range, beyond which blobs hardly match. */
 static const double MOST_UNLIKE = 1.0;
 
@@ -43,7 +43,7 @@ static void tie_stills(const rm_map *map, const rm_store *pictures, int then, in
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(rm_tie));
     rm_outlooks_match(map, &first, &second, found, pool);
     rm_similarity unused;
-    if (rm_ties_agree(map, found, &unused))
+    if (rm_ties_agree(map, found, FEWEST_TIES, &unused))
         g_array_append_vals(ties, found->data, MIN(found->len, MOST_TIES));
 }
 
