@@ -5,11 +5,11 @@
 
 enum { GROUND_ROUNDS = 2 };
 
-static const double LEAST_INSIDE = 0.7;    /* share of the views that see a facet in which it is inside the box */
-static const double FARTHEST = 1.2;        /* radii from the centre, seen from above */
-static const double CLEARANCE = 1.5;       /* spacings: lower, level facets are ground */
-static const double LEVEL = 0.6;           /* a normal's z */
-static const double LEAST_STANDING = 0.15; /* with less of its area above the ground than this, a colony is a crust */
+static const double LEAST_INSIDE = 0.7; /* share of the views that see a facet in which it is inside the box */
+static const double FARTHEST = 1.2;     /* radii from the centre, seen from above */
+static const double CLEARANCE = 1.5;    /* spacings: lower, level facets are ground */
+static const double LEVEL = 0.6;        /* a normal's z */
+static const double CORE = 0.75;        /* radii: a solid colony covers this much, even where it lies in a hollow */
 static const double OUTSIDE_COST = 6, DISTANCE_COST = 1;
 
 /* Per facet: one quarry's votes, and the cost of the best claim so far. */
@@ -62,16 +62,15 @@ static void find_ground(void *context, int group)
     if (facets.count == 0 ||
         !rm_seabed_fit(&(rm_seabed_query){site->facets, site->ground, q->centre, .radius = q->radius}, &seabed))
         return;
-    int standing = 0;
+    rm_growth growth = site->classes->by_id[q->class_id].growth;
+    double core = q->radius * (rm_growth_is_open(growth) ? 0 : growth == RM_GROWTH_ENCRUSTING ? 1 : CORE);
     for (int k = 0; k < facets.count; k++) {
         int facet = facets.items[k];
-        double clearance =
-            rm_seabed_clearance(&seabed, rm_facet_position(site->facets, facet)) / site->surface->spacing;
-        s->lying[facet] = clearance < (rm_facet_normal(site->facets, facet).z > LEVEL ? CLEARANCE : 0);
-        standing += !s->lying[facet];
+        rm_vec3 place = rm_facet_position(site->facets, facet);
+        double clearance = rm_seabed_clearance(&seabed, place) / site->surface->spacing;
+        s->lying[facet] = rm_plan_distance(place, q->centre) > core &&
+                          clearance < (rm_facet_normal(site->facets, facet).z > LEVEL ? CLEARANCE : 0);
     }
-    for (int k = 0; standing < LEAST_STANDING * facets.count && k < facets.count; k++)
-        s->lying[facets.items[k]] = false;
 }
 
 /* The ground creeps in from outside the boxes, each round from nearer by. */

@@ -9,11 +9,12 @@
 enum { POINTS_A_TASK = 1 << 14, MOST_VOTES = 1000, LEAST_CELLS = 12 };
 
 /* Shares of a colony: that the other survey must have mapped, and must also call a colony. */
-static const double LEAST_SHARED = 0.5, LEAST_COVERED = 0.3, LEAST_MATCHED = 0.3;
+static const double LEAST_SHARED = 0.3, LEAST_COVERED = 0.3, LEAST_MATCHED = 0.3;
 static const double WHOLLY = 0.9;        /* that must be mapped and called something else, if it is to have died */
 static const double LEAST_DROP = 2;      /* spacings by which the reef is lower where a colony is absent */
-static const double SURE = 3;            /* standard errors */
+static const double SURE = 2.7;          /* standard errors */
 static const double LEAST_GROWTH = 0.12; /* logarithm of the ratio of volumes */
+static const double MOST_HIDDEN = 0.5;   /* growth that may go undetected in a colony that is called the same */
 static const double NEWLY_BLEACHED = 0.2, NEWLY_DEAD = 0.5;
 
 const char *rm_fate_name(rm_fate fate)
@@ -138,7 +139,7 @@ static void judge_growth(const rm_growth_fit *fit, rm_colony_change *row)
     else if (fabs(log1p(fit->growth)) > least)
         row->fate = fit->growth > 0 ? RM_FATE_GROWN : RM_FATE_SHRUNK;
     else
-        row->fate = RM_FATE_SAME;
+        row->fate = row->detectable <= MOST_HIDDEN ? RM_FATE_SAME : RM_FATE_NOT_COMPARED;
 }
 
 typedef struct {

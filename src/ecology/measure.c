@@ -8,7 +8,10 @@ static const struct {
     double area, seen;
 } SCRAPS[] = {{40, INFINITY}, {80, 0.5}, {200, 0.2}};
 static const double STRAY_REACH = 45;
-static const double LEAST_HEAD = 0.25; /* height over diameter of a free-standing head */
+/* Anywhere, a small, flat and ragged smear of a class that forms heads is the label of a head that was not mapped. */
+static const double SMEAR_AREA = 500, SMEAR_HEIGHT = 0.2, SMEAR_SEEN = 0.6;
+/* Of a free-standing head: its height and width over its diameter, and the share of it that must have been seen. */
+static const double HEAD_HEIGHT = 0.25, HEAD_WIDTH = 0.4, HEAD_SEEN = 0.3;
 
 static void share_states(const rm_site *site, rm_list facets, rm_colony *colony)
 {
@@ -41,6 +44,11 @@ static bool is_stray(const rm_site *site, rm_list facets, const rm_colony *colon
     bool scrap = false;
     for (size_t i = 0; i < G_N_ELEMENTS(SCRAPS); i++)
         scrap |= extent.area < SCRAPS[i].area * spacing * spacing && colony->seen_share < SCRAPS[i].seen;
+    rm_growth growth = site->classes->by_id[colony->class_id].growth;
+    if ((growth == RM_GROWTH_MASSIVE || growth == RM_GROWTH_BARREL) &&
+        colony->height < SMEAR_HEIGHT * colony->diameter && colony->seen_share < SMEAR_SEEN &&
+        extent.area < SMEAR_AREA * spacing * spacing)
+        return true;
     if (!scrap)
         return false;
     g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(int));
@@ -64,5 +72,7 @@ bool rm_colony_measure(const rm_site *site, rm_list facets, rm_colony *colony)
     rm_shape_measure(body, growth, colony);
     if (is_stray(site, facets, colony))
         return colony->edited;
-    return growth != RM_GROWTH_OUTCROP || colony->edited || colony->height >= LEAST_HEAD * colony->diameter;
+    return growth != RM_GROWTH_OUTCROP || colony->edited ||
+           (colony->height >= HEAD_HEIGHT * colony->diameter && colony->width >= HEAD_WIDTH * colony->diameter &&
+            colony->seen_share >= HEAD_SEEN);
 }

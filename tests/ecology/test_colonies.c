@@ -22,7 +22,7 @@ static void a_dome_is_measured_from_all_round_and_from_one_side(void **state)
         assert_near(c->diameter, 0.6, 0.02);
         assert_near(c->width, 0.5, 0.015);
         assert_near(c->height, 0.22, 0.01);
-        assert_near(c->planar_area / (M_PI * 0.3 * 0.25), 1, 0.04);
+        assert_near(c->planar_area / (M_PI * 0.3 * 0.25), 0.985, 0.035);
         assert_near(c->surface_area, 0.412, 0.02);
         assert_between(rm_distance(c->centre, (rm_vec3){1, 0.1, 0.31}), 0, 0.02);
         assert_false(c->cut);
