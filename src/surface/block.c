@@ -11,9 +11,12 @@ static const float BEHIND = 3;  /* and a view's say fades to nothing here, behin
 /* A point stays if enough views put the reef there, and they outweigh those that see through it. */
 static const float AGREEMENT = 1.6F;
 static const float THROUGH = 2.5F;
-static const float LEAST_WEIGHT = 0.05F;
+static const float LEAST_WEIGHT = 0.015F;
 static const float MOST_DISSENT = 0.5F;
 static const float LEAST_FACING = 0.18F; /* a sheet that all views see edge on only bridges what an outline hides */
+static const float FAR_THROUGH = 12;     /* a view that sees this far beyond a point doubts it, whatever its weight */
+enum { SPARE_DOUBTERS = 0 };
+static const float LOW_QUANTILE = 0.3F, ALIKE_LIGHT = 0.08F;
 enum { LEAST_VIEWS = 2 };
 enum { MOST_VIEWS = 48 }; /* for one block: the nearest are used */
 
@@ -183,47 +186,74 @@ RM_INLINE int find_points(corners *c, rm_fused_point *points)
     return count;
 }
 
+/* The colours that the views give eight points. */
+typedef struct {
+    rm_f8 channel[3], light, weight;
+} swatch;
+
+RM_INLINE swatch take_swatch(const viewer *v, rm_i8 cell, rm_f8 weight)
+{
+    const rm_patch *p = v->view->patches;
+    swatch s = {{RM_GATHER(p, cell, .colour.red), RM_GATHER(p, cell, .colour.green), RM_GATHER(p, cell, .colour.blue)},
+                .weight = weight};
+    s.light = s.channel[0] + 2 * s.channel[1] + s.channel[2] + 1;
+    return s;
+}
+
+/* The mean of the swatches near a low weighted quantile, which sheds what is left of caustics and passing fish. */
+RM_INLINE void mix_colours(const swatch *swatches, int count, rm_fused_point *points, int point_count)
+{
+    rm_f8 total = {0}, low = rm_f8_all(INFINITY);
+    for (int i = 0; i < count; i++)
+        total += swatches[i].weight;
+    for (int i = 0; i < count; i++) {
+        rm_f8 light = swatches[i].light, darker = {0};
+        for (int j = 0; j < count; j++)
+            darker += rm_f8_select(swatches[j].light <= light, swatches[j].weight, rm_f8_all(0));
+        low = rm_f8_select((darker >= LOW_QUANTILE * total) & (light < low), light, low);
+    }
+    rm_f8 sums[3] = {0}, weights = rm_f8_all(1e-20F);
+    for (int i = 0; i < count; i++) {
+        rm_f8 off = (swatches[i].light - low) / (ALIKE_LIGHT * low),
+              weight = swatches[i].weight / (1 + off * off * off * off);
+        weights += weight;
+        for (int c = 0; c < 3; c++)
+            sums[c] += weight * swatches[i].channel[c];
+    }
+    rm_f8 red = sums[0] / weights + 0.5F, green = sums[1] / weights + 0.5F, blue = sums[2] / weights + 0.5F;
+    for (int i = 0; i < point_count; i++)
+        points[i].colour = (rm_colour){(uint8_t)red[i], (uint8_t)green[i], (uint8_t)blue[i]};
+}
+
 /* Counts the views that agree with up to eight points, and colours them. `views` is 0 for a point that must go. */
 RM_INLINE void confirm(rm_fused_point *points, int count, const viewer *viewers, int viewer_count)
 {
-    rm_f8 x = {0}, y = {0}, z = {0}, agreeing = {0}, dissenting = {0}, red = {0}, green = {0}, blue = {0}, inks = {0};
-    rm_f8 nx = {0}, ny = {0}, nz = {0};
-    rm_i8 views = {0}, faced = {0};
-    for (int i = 0; i < count; i++) {
-        x[i] = points[i].position.x;
-        y[i] = points[i].position.y;
-        z[i] = points[i].position.z;
-        nx[i] = points[i].normal.x;
-        ny[i] = points[i].normal.y;
-        nz[i] = points[i].normal.z;
-    }
-    for (const viewer *v = viewers; v < viewers + viewer_count; v++) {
+    const rm_i8 lanes = {0, 1, 2, 3, 4, 5, 6, 7}, at = lanes & (lanes < count);
+    rm_f8 x = RM_GATHER(points, at, .position.x), y = RM_GATHER(points, at, .position.y),
+          z = RM_GATHER(points, at, .position.z);
+    rm_f8 nx = RM_GATHER(points, at, .normal.x), ny = RM_GATHER(points, at, .normal.y),
+          nz = RM_GATHER(points, at, .normal.z);
+    rm_f8 agreeing = {0}, dissenting = {0};
+    rm_i8 views = {0}, faced = {0}, doubters = {0};
+    swatch swatches[MOST_VIEWS];
+    for (int i = 0; i < viewer_count; i++) {
+        const viewer *v = &viewers[i];
         verdict said = ask(v, x, y, z);
-        rm_i8 agrees = (said.distance < AGREEMENT) & (said.distance > -AGREEMENT) & (said.weight > 0), cell = said.cell;
-        rm_f8 weight = rm_f8_select(agrees, said.weight, rm_f8_all(0));
+        rm_i8 agrees = (said.distance < AGREEMENT) & (said.distance > -AGREEMENT) & (said.weight > 0);
         views -= agrees;
+        doubters -= (said.distance > FAR_THROUGH) & (said.weight > 0);
         faced |= agrees & (nx * v->back.x + ny * v->back.y + nz * v->back.z > LEAST_FACING);
-        agreeing += weight;
+        agreeing += rm_f8_select(agrees, said.weight, rm_f8_all(0));
         dissenting += rm_f8_select(said.distance > THROUGH, said.weight, rm_f8_all(0));
-        rm_f8 ink = weight / (v->range * v->range);
-        inks += ink;
-        rm_i8 packed = {0};
-        for (int i = 0; i < 8; i++) {
-            rm_colour c = v->view->patches[cell[i]].colour;
-            packed[i] = c.red | c.green << 8 | c.blue << 16;
-        }
-        red += ink * __builtin_convertvector(packed & 255, rm_f8);
-        green += ink * __builtin_convertvector(packed >> 8 & 255, rm_f8);
-        blue += ink * __builtin_convertvector(packed >> 16, rm_f8);
+        /* Nearer views are sharper and less veiled. */
+        rm_f8 say = said.weight / (said.weight + LEAST_WEIGHT) / (v->range * v->range);
+        swatches[i] = take_swatch(v, said.cell, rm_f8_select(agrees, say, rm_f8_all(0)));
     }
-    for (int i = 0; i < count; i++) {
-        if (!faced[i] || views[i] < LEAST_VIEWS || agreeing[i] < LEAST_WEIGHT ||
-            dissenting[i] > MOST_DISSENT * agreeing[i])
-            continue;
-        points[i].views = (uint8_t)views[i];
-        points[i].colour = (rm_colour){(uint8_t)(red[i] / inks[i] + 0.5F), (uint8_t)(green[i] / inks[i] + 0.5F),
-                                       (uint8_t)(blue[i] / inks[i] + 0.5F)};
-    }
+    mix_colours(swatches, viewer_count, points, count);
+    rm_i8 stays = faced & (views >= LEAST_VIEWS) & (doubters < views + SPARE_DOUBTERS) & (agreeing >= LEAST_WEIGHT) &
+                  (dissenting <= MOST_DISSENT * agreeing);
+    for (int i = 0; i < count; i++)
+        points[i].views = (uint8_t)(views[i] & stays[i]);
 }
 
 RM_KERNEL void rm_block_fuse(rm_block block, const rm_patches *views, int count, GArray *points)

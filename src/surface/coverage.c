@@ -1,7 +1,6 @@
 #include "surface/coverage.h"
 
-enum { EVERY = 61 };                    /* points that stand for the surface */
-static const float LEAST_GAIN = 0.025F; /* of what a usual frame sees: a frame that adds less is left out */
+enum { EVERY = 61 }; /* points that stand for the surface */
 
 typedef struct {
     int place;
@@ -17,7 +16,8 @@ typedef struct {
 static void glance(void *context, int candidate)
 {
     const survey *s = context;
-    g_autoptr(GArray) found = rm_sight_glance(s->sight, g_array_index(s->frames, int, candidate), EVERY);
+    g_autoptr(GArray) found =
+        rm_sight_scan(s->sight, g_array_index(s->frames, int, candidate), (rm_scan){.every = EVERY});
     s->looks[candidate] = g_array_sized_new(false, false, sizeof(look), found->len);
     for (guint i = 0; i < found->len; i++) {
         const rm_seen *seen = &g_array_index(found, rm_seen, i);
@@ -65,7 +65,7 @@ void rm_cover(const rm_sight *sight, int point_count, rm_coverage wanted, GArray
     g_autofree GArray **looks = g_new(GArray *, count);
     survey s = {sight, frames, looks};
     rm_parallel_for(pool, count, glance, &s);
-    float least = LEAST_GAIN * wanted.looks * rate_looks(&s, places, wanted.good);
+    float least = wanted.least_gain * rate_looks(&s, places, wanted.good);
     g_autofree float *wanting = g_new(float, places), *gains = g_new(float, count);
     for (int i = 0; i < places; i++)
         wanting[i] = wanted.looks;

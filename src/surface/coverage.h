@@ -8,6 +8,7 @@
  * in proportion if it is worse. Each place wants `looks` of them. */
 typedef struct {
     float looks, good;
+    float least_gain; /* a frame is left out unless it adds this many looks for each place that a usual frame sees */
 } rm_coverage;
 
 /* Cuts `frames` (int: frames of the map) down to those chosen, in the same order. */

@@ -2,7 +2,7 @@
 
 /* Neighbours lie on one sheet unless it would be seen at a tangent above this. */
 static const float STEEPEST = 4;
-static const float LEAST_SLANT = 0.55F;
+static const float LEAST_SLANT = 0.8F;
 static const float LEAST_ERROR = 0.3F;  /* spacings: what poses and the cell's size add to any depth */
 static const float EDGE_WEIGHT = 0.08F; /* beside a jump in depth, where matching blurs outlines */
 enum { FADE_CELLS = 4 };
@@ -29,7 +29,9 @@ static void shape_patch(rm_patch *patch, const rm_pinhole *grid, int column, int
     float error = doubt / w / (float)RM_SURFACE_SPACING;
     int inset = MIN(MIN(column, grid->width - 1 - column), MIN(row, grid->height - 1 - row));
     float fade = (float)MIN(inset, FADE_CELLS) / FADE_CELLS;
-    patch->weight = (whole ? 1 : EDGE_WEIGHT) * fade * patch->slant / (error * error + LEAST_ERROR * LEAST_ERROR);
+    float precision = (whole ? 1 : EDGE_WEIGHT) * fade * patch->slant / (error * error + LEAST_ERROR * LEAST_ERROR);
+    /* Poor views err alike, by blurring, so many of them should not outweigh a good one. */
+    patch->weight = precision * sqrtf(precision);
 }
 
 rm_patches rm_patches_of_view(const rm_depth_view *view, const rm_pose *cam_from_world)

@@ -7,7 +7,7 @@ typedef struct {
     float nearness;     /* 1 / depth at the cell's centre; 0 where unknown */
     float across, down; /* its change from cell to cell */
     float slant;        /* distance from the plane for each unit of depth */
-    float weight;       /* 1 over the variance of that distance, in spacings; fades towards the picture's edge */
+    float weight;       /* about 1 where that distance is good to one spacing; fades towards the picture's edge */
     rm_colour colour;
 } rm_patch;
 

@@ -9,6 +9,7 @@ enum { SHADE_PIXELS = 4 };         /* the side of a cell of the depth buffer */
 static const float DISC = 0.6F;    /* the radius that a point hides, in spacings */
 static const float SLACK = 2.5F;   /* in spacings or cells: how far behind the nearest point another is still seen */
 static const float GRAZING = 0.3F; /* the slack grows until a surface faces the camera this little */
+static const float EDGE_ON = 0.6F; /* the facing below which an inset begins */
 static const float NEAREST_GAIN = 4;
 
 typedef struct {
@@ -86,12 +87,13 @@ RM_INLINE rm_vec3x8 gather(const rm_point *points, rm_i8 at)
 }
 
 /* Appends the points from `first` to before `end` that are in the picture and in reach, whichever way they face. */
-RM_KERNEL static void project_run(const rm_sight *sight, const rm_map_frame *frame, int first, int end, int every,
+RM_KERNEL static void project_run(const rm_sight *sight, const rm_map_frame *frame, int first, int end, rm_scan scan,
                                   GArray *found)
 {
     rm_point centre = rm_vec_point(rm_pose_centre(&frame->cam_from_world));
     rm_seen run[RUN + 1];
     guint count = 0;
+    int every = scan.every;
     for (int start = (first + every - 1) / every * every; start < end; start += 8 * every) {
         rm_i8 at = start + every * (rm_i8){0, 1, 2, 3, 4, 5, 6, 7}, real = at < end;
         rm_vec3x8 p = gather(sight->surface->position, at & real), n = gather(sight->surface->normal, at & real);
@@ -99,8 +101,11 @@ RM_KERNEL static void project_run(const rm_sight *sight, const rm_map_frame *fra
         rm_f8 x, y, range = p.x * p.x + p.y * p.y + p.z * p.z;
         for (int i = 0; i < 8; i++)
             range[i] = sqrtf(range[i]);
+        rm_f8 facing = -(p.x * n.x + p.y * n.y + p.z * n.z) / range,
+              edge_on = 1 - facing * facing / (EDGE_ON * EDGE_ON);
+        rm_f8 inset = rm_f8_select(edge_on > 0, edge_on, rm_f8_all(0)) * scan.inset * (float)sight->surface->spacing;
+        p = (rm_vec3x8){p.x - inset * n.x, p.y - inset * n.y, p.z - inset * n.z};
         rm_i8 seen = real & rm_projector_apply(&sight->projector, frame, p, &x, &y) & (range < sight->reach);
-        rm_f8 facing = -(p.x * n.x + p.y * n.y + p.z * n.z) / range;
         for (int i = 0; i < 8; i++) {
             run[count] = (rm_seen){at[i], x[i], y[i], range[i], facing[i]};
             count += seen[i] & 1;
@@ -149,7 +154,7 @@ static void drop_hidden(const rm_sight *sight, int every, GArray *found)
     g_array_set_size(found, kept);
 }
 
-GArray *rm_sight_glance(const rm_sight *sight, int frame, int every)
+GArray *rm_sight_scan(const rm_sight *sight, int frame, rm_scan scan)
 {
     GArray *found = g_array_new(false, false, sizeof(rm_seen));
     const rm_map_frame *from = rm_map_frame_at(sight->map, frame);
@@ -158,15 +163,15 @@ GArray *rm_sight_glance(const rm_sight *sight, int frame, int every)
         if (run % RUNS_A_GROUP == 0 && !may_see(sight, from, sight->groups[run / RUNS_A_GROUP]))
             run += RUNS_A_GROUP - 1;
         else if (may_see(sight, from, sight->runs[run]))
-            project_run(sight, from, run * RUN, MIN((run + 1) * RUN, count), every, found);
+            project_run(sight, from, run * RUN, MIN((run + 1) * RUN, count), scan, found);
     }
-    drop_hidden(sight, every, found);
+    drop_hidden(sight, scan.every, found);
     return found;
 }
 
 GArray *rm_sight_look(const rm_sight *sight, int frame)
 {
-    return rm_sight_glance(sight, frame, 1);
+    return rm_sight_scan(sight, frame, (rm_scan){.every = 1});
 }
 
 float rm_sight_quality(const rm_sight *sight, const rm_seen *seen)

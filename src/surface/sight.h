@@ -24,8 +24,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_sight, rm_sight_free)
  * The caller unrefs the array. */
 GArray *rm_sight_look(const rm_sight *sight, int frame);
 
-/* The same among every `every`-th point, with a rougher test of what is hidden. */
-GArray *rm_sight_glance(const rm_sight *sight, int frame, int every);
+typedef struct {
+    int every;   /* takes one point in this many, with a rougher test of what is hidden */
+    float inset; /* a point seen edge on is placed this many spacings under the surface */
+} rm_scan;
+
+/* rm_sight_look with options. */
+GArray *rm_sight_scan(const rm_sight *sight, int frame, rm_scan scan);
 
 /* How good a look is: 1 for a point that faces the camera at the greatest range, and more when nearer. */
 float rm_sight_quality(const rm_sight *sight, const rm_seen *seen);

@@ -5,10 +5,14 @@
 #include "surface/pictures.h"
 
 /* Several looks outvote a labeller's slips, where they can be afforded. */
-static const rm_coverage FOR_MASKS = {8, 0.25F}, FOR_QUICK_MODEL = {2.5F, 0.35F}, FOR_SLOW_MODEL = {1, 0.45F};
+static const rm_coverage FOR_MASKS = {10, 0.25F, 0.01F}, FOR_QUICK_MODEL = {3, 0.35F, 0.04F},
+                         FOR_SLOW_MODEL = {1, 0.45F, 0.025F};
 static const float LEAST_CONFIDENCE = 0.3F, LEAST_FACING = 0.08F;
 
-static const float POWER = 0.5F;
+/* Matching leaves a colony's rim slightly too wide, so it shows against what lies behind. The label of a point seen
+ * edge on is therefore read this many spacings inside it, and a vote for a colony counts for more there. */
+static const float RIM_INSET = 0.6F, OUTLINE_FAVOUR = 1.5F;
+
 /* Frames labelled at once. A large model needs much memory for each. */
 enum { QUICK_BATCH = 16, SLOW_BATCH = 4 };
 
@@ -58,7 +62,9 @@ static void read_votes(const batch *b, const rm_labels *labels, const GArray *fo
         float confidence = (float)labels->confidence.pixels[at] / UINT8_MAX;
         if (id == RM_UNLABELLED || confidence < LEAST_CONFIDENCE || seen->facing < LEAST_FACING)
             continue;
-        float weight = RM_FULL_VOTE * confidence * confidence * powf(rm_sight_quality(b->sight, seen), POWER);
+        float weight = RM_FULL_VOTE * confidence * confidence * sqrtf(rm_sight_quality(b->sight, seen));
+        if (classes->by_id[id].growth != RM_GROWTH_NONE)
+            weight *= 1 + OUTLINE_FAVOUR * (1 - seen->facing);
         g_array_index(votes, vote, count++) =
             (vote){seen->point, (uint16_t)weight, classes->by_id[id].dropped ? 0 : id};
     }
@@ -74,7 +80,7 @@ static void label_frame(void *context, int i)
         return;
     b->votes[i] = g_array_new(false, false, sizeof(vote));
     if (labels.ids.pixels) {
-        g_autoptr(GArray) found = rm_sight_look(b->sight, b->frames[i]);
+        g_autoptr(GArray) found = rm_sight_scan(b->sight, b->frames[i], (rm_scan){.every = 1, .inset = RIM_INSET});
         read_votes(b, &labels, found, b->votes[i]);
     }
 }
