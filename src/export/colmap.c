@@ -4,6 +4,7 @@
 #include "export/numbers.h"
 #include "image/codec.h"
 #include "image/rectify.h"
+#include "surface/pictures.h"
 
 #define IMAGE_NAME "%06d.jpg"
 #define CORNER_SHIFT 0.5 /* COLMAP's top-left pixel has its centre at (0.5, 0.5) */
@@ -103,18 +104,6 @@ static void list_image(model *m, guint image, const rm_image *rgb, FILE *stream)
     fputc('\n', stream);
 }
 
-static bool fetch_picture(const model *m, int index, rm_image *rgb, reefmap_error *error)
-{
-    const rm_lens *plain = &m->rectifier.plain;
-    if (m->results->footage)
-        return rm_footage_fetch(m->results->footage, index, plain->width, plain->height, rgb, error);
-    g_auto(rm_frame) frame = {0};
-    if (!m->results->pictures || !rm_store_get(m->results->pictures, index, &frame))
-        return rm_fail(error, REEFMAP_FAILED, "The picture of frame %d is missing. Map the footage again.", index);
-    *rgb = rm_frame_rgb(&frame, plain->width, plain->height);
-    return true;
-}
-
 /* A few pictures, which are fetched in turn and then rectified and written side by side. */
 typedef struct {
     const model *m;
@@ -142,6 +131,8 @@ static void write_picture(void *context, int i)
 
 static bool write_images(model *m, const char *folder, const char *list_path, const rm_job *job, reefmap_error *error)
 {
+    const rm_lens *plain = &m->rectifier.plain;
+    rm_pictures source = {m->results->map, m->results->pictures, m->results->footage, plain->width, plain->height};
     g_auto(rm_output) list = {0};
     if (!rm_output_open(&list, list_path, error))
         return false;
@@ -149,9 +140,8 @@ static bool write_images(model *m, const char *folder, const char *list_path, co
     for (guint first = 0; first < m->keyframes->len; first += IMAGES_AT_ONCE) {
         g_auto(handful) h = {m, folder, .first = first};
         int count = MIN(IMAGES_AT_ONCE, m->keyframes->len - first);
-        for (int i = 0; i < count; i++)
-            if (!fetch_picture(m, keyframe(m, first + i)->index, &h.pictures[i], error))
-                return false;
+        if (!rm_pictures_get(&source, &g_array_index(m->keyframes, int, first), count, h.pictures, job->pool, error))
+            return false;
         rm_parallel_for(job->pool, count, write_picture, &h);
         if (!rm_all_well(h.errors, count, error) ||
             !rm_job_progress(job, "COLMAP model", (double)first / m->keyframes->len, error))

@@ -4,7 +4,7 @@
 #include "base/job.h"
 #include "export/results.h"
 
-/* Makes `folder`, with images/ and sparse/0/ in it. Needs the results' footage or pictures. */
+/* Makes `folder`, with images/ and sparse/0/ in it. */
 bool rm_export_colmap(const rm_results *results, const char *folder, const rm_job *job, reefmap_error *error);
 
 /* A cameras.txt whose camera 1 is `plain`, a lens without distortion. */

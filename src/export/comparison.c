@@ -4,10 +4,10 @@
 #include "export/geojson.h"
 #include "export/geotiff.h"
 #include "export/page.h"
-#include "export/plain_mosaic.h"
 #include "export/report.h"
 #include "export/report_parts.h"
 #include "export/tables.h"
+#include "surface/top_view.h"
 
 RM_EMBEDDED(comparison_style);
 RM_EMBEDDED(comparison_body);
@@ -68,11 +68,15 @@ static json_t *rise_json(const rm_change *change)
                      RISE_STEPS_PER_LIMIT, "packed", rm_page_pack(steps, (size_t)columns * rows));
 }
 
+/* In the colours of the surface's points, since the footage may be long gone. */
 static json_t *picture_json(const rm_surface *surface)
 {
     g_autoptr(rm_top_view) view = rm_top_view_new(surface, 0);
-    rm_mosaic mosaic = rm_plain_mosaic(view);
-    g_auto(rm_image) pixels = mosaic.rgba;
+    g_auto(rm_mosaic) mosaic = {rm_image_new(view->width, view->height, 4), view->cell, view->left, view->top};
+    for (size_t i = 0; i < (size_t)view->width * view->height; i++) {
+        memcpy(mosaic.rgba.pixels + 4 * i, &view->colour[i], 3);
+        mosaic.rgba.pixels[4 * i + 3] = view->point[i] < 0 ? 0 : UINT8_MAX;
+    }
     return rm_report_mosaic(&mosaic, RM_REPORT_MOSAIC_BYTES);
 }
 

@@ -4,12 +4,15 @@
 #include "export/colmap.h"
 #include "export/geojson.h"
 #include "export/geotiff.h"
-#include "export/plain_mosaic.h"
 #include "export/ply.h"
 #include "export/report.h"
 #include "export/tables.h"
+#include "surface/top_view.h"
 
 #define STAGE "writing"
+
+/* The everyday mosaic has up to this many pixels for each cell of the top view, and no more than a browser draws. */
+enum { MOSAIC_PIXELS_PER_CELL = 9, MOSAIC_MOST_PIXELS = 16000000, FULL_MOSAIC_MOST_PIXELS = 250000000 };
 
 /* The results, and what several writers need of them. */
 typedef struct {
@@ -135,13 +138,26 @@ static bool write_everyday_files(export e, const rm_job *job, reefmap_error *err
     reefmap_error errors[G_N_ELEMENTS(WRITERS)] = {0};
     g_autoptr(rm_top_view) view = rm_top_view_new(e.results->surface, 0);
     g_autoptr(json_t) colonies = rm_colonies_table(e.results);
-    rm_mosaic mosaic = rm_plain_mosaic(view);
-    g_auto(rm_image) pixels = mosaic.rgba;
-    e = (export){e.results, e.folder, e.ground, view, &mosaic, colonies, errors};
-    if (!rm_job_progress(job, STAGE, 0, error))
+    g_auto(rm_mosaic) mosaic = {0};
+    size_t most_pixels = MIN((size_t)MOSAIC_PIXELS_PER_CELL * view->width * view->height, MOSAIC_MOST_PIXELS);
+    if (!rm_mosaic_make(e.results->surface, e.results->map, e.results->pictures, NULL, most_pixels, &mosaic, job,
+                        error) ||
+        !rm_job_progress(job, STAGE, 0, error))
         return false;
+    e = (export){e.results, e.folder, e.ground, view, &mosaic, colonies, errors};
     rm_parallel_for(job->pool, G_N_ELEMENTS(WRITERS), run_writer, &e);
     return rm_all_well(errors, G_N_ELEMENTS(WRITERS), error);
+}
+
+static bool write_full_mosaic(export e, const rm_job *job, reefmap_error *error)
+{
+    const rm_results *results = e.results;
+    g_autofree char *path = g_build_filename(e.folder, "layers", "orthomosaic_full.tif", NULL);
+    g_auto(rm_mosaic) mosaic = {0};
+    e.mosaic = &mosaic;
+    return rm_mosaic_make(results->surface, results->map, results->pictures, results->footage, FULL_MOSAIC_MOST_PIXELS,
+                          &mosaic, job, error) &&
+           write_orthomosaic(&e, path, error);
 }
 
 bool rm_export_survey(const rm_results *results, unsigned extras, const char *folder, const rm_job *job,
@@ -154,6 +170,7 @@ bool rm_export_survey(const rm_results *results, unsigned extras, const char *fo
     export e = {.results = results, .folder = folder, .ground = rm_ground_of(results->ecology, results->place)};
     return rm_make_folder(tables, error) && rm_make_folder(layers, error) && write_everyday_files(e, job, error) &&
            (!(extras & RM_EXPORT_MESH) || rm_export_mesh(results, mesh, error)) &&
+           (!(extras & RM_EXPORT_MOSAIC) || write_full_mosaic(e, job, error)) &&
            (!(extras & RM_EXPORT_COLMAP) || rm_export_colmap(results, colmap, job, error)) &&
            rm_job_progress(job, STAGE, 1, error);
 }

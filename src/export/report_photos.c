@@ -59,7 +59,7 @@ static void cut_photos(const rm_store *pictures, GPtrArray *colonies, int most_s
 json_t *rm_report_photos(const rm_results *results, size_t most_bytes)
 {
     json_t *photos = json_object();
-    if (!results->pictures || results->ecology->colony_count == 0)
+    if (results->ecology->colony_count == 0)
         return photos;
     g_autoptr(GPtrArray) colonies = rm_report_largest_first(results->ecology);
     double pixels = (double)most_bytes / PAGE_BYTES_PER_PIXEL;

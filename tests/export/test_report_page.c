@@ -181,12 +181,11 @@ static void a_poor_survey_says_so_and_shows_no_sizes(void **state)
     assert_string_equal(browser_text(b, "/\\d\\s(c?m|litres)\\b/.exec(document.body.innerText)"), "null");
 }
 
-static void a_survey_without_labels_or_pictures_still_shows_its_reef(void **state)
+static void a_survey_without_labels_still_shows_its_reef(void **state)
 {
     showcase *s = *state;
     memset(s->reef.classes, 0, sizeof *s->reef.classes);
     memset(s->reef.surface->class_id, 0, (size_t)s->reef.surface->count);
-    s->results.pictures = NULL;
     s->results.summary = NULL;
     showcase_measure(s, true);
     open_report(s);
@@ -201,7 +200,7 @@ int main(void)
         showcase_test(the_report_can_be_explored_saved_and_printed),
         showcase_test(corrections_reach_the_next_run),
         showcase_test(a_poor_survey_says_so_and_shows_no_sizes),
-        showcase_test(a_survey_without_labels_or_pictures_still_shows_its_reef),
+        showcase_test(a_survey_without_labels_still_shows_its_reef),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

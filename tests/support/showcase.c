@@ -5,7 +5,8 @@
 #include "support/mottle.h"
 #include "survey/folder.h"
 
-enum { KEYFRAME_STEP = 5, PICTURE_SHRINKING = 4 };
+enum { KEYFRAME_STEP = 5, PICTURE_SHRINKING = 2 };
+static const double STRIPE_WIDTH = 0.015;
 
 static const garden_body BODIES[] = {
     {MASSIVE, {0.6, 0.4, 0}, {0.25, 0.25, 0.25}, false, 0},
@@ -31,6 +32,8 @@ static rm_frame film(const rm_map *map, const rm_map_frame *frame)
             memset(pixel, 180 + (int)(40 * mottle(1, 10 * ground.x, 10 * ground.y)), 3);
             if (rm_distance(ground, BODIES[0].centre) < BODIES[0].radii.x)
                 pixel[1] = pixel[2] = 30;
+            if (fabs(ground.y - SHOWCASE_STRIPE_Y) < STRIPE_WIDTH / 2)
+                memset(pixel, 60, 3);
         }
     rm_frame picture = rm_frame_from_rgb(&rgb, map->lens.width, map->lens.height);
     picture.index = frame->index;

@@ -6,6 +6,9 @@
 #include "support/browser.h"
 #include "support/garden.h"
 
+/* A thin dark line along the sand, which only the pictures show. */
+#define SHOWCASE_STRIPE_Y (-0.7)
+
 /* Three metres of sand with four colonies, by their ids:
  *   1  a massive dome of radius 0.25 at (0.6, 0.4), which the pictures show in red
  *   2  a branching one at (1.4, -0.4)
