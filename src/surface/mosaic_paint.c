@@ -11,19 +11,19 @@ static const float SURROUNDINGS_CELLS = 1.3F, SURROUNDINGS_PIXELS = 5;
 static const float DARK = 4;                         /* grey levels that keep noise down in shadows */
 static const float DIMMEST = 0.5F, BRIGHTEST = 1.5F; /* more than this is a glint, or a passing fish */
 
-rm_brightness rm_brightness_new(const rm_map_frame *frame, const rm_image *rgb)
+rm_brightness rm_brightness_new(const rm_map_frame *frame, const rm_image *picture)
 {
-    size_t stride = (size_t)rgb->width + 1;
-    rm_brightness shot = {frame, rm_image_new(rgb->width, rgb->height, 1),
-                          g_new0(uint32_t, stride * (rgb->height + 1))};
-    const uint8_t *pixel = rgb->pixels;
-    uint8_t *grey = shot.grey.pixels;
-    for (int row = 0; row < rgb->height; row++) {
-        uint32_t along = 0, *sums = shot.sums + stride * (row + 1) + 1;
-        for (int column = 0; column < rgb->width; column++, pixel += 3, grey++, sums++) {
-            *grey = (uint8_t)((pixel[0] + 2 * pixel[1] + pixel[2]) / 4);
-            along += *grey;
-            *sums = along + *(sums - stride);
+    size_t stride = (size_t)picture->width + 1;
+    rm_brightness shot = {frame, picture, g_new(uint32_t, stride * (picture->height + 1))};
+    const uint8_t *pixel = picture->pixels + picture->channels / 2;
+    int width = picture->width, channels = picture->channels;
+    memset(shot.sums, 0, stride * sizeof *shot.sums);
+    for (int row = 0; row < picture->height; row++) {
+        uint32_t along = 0, *above = shot.sums + stride * row, *sums = above + stride;
+        sums[0] = 0;
+        for (int column = 1; column <= width; column++, pixel += channels) {
+            along += *pixel;
+            sums[column] = along + above[column];
         }
     }
     return shot;
@@ -31,25 +31,17 @@ rm_brightness rm_brightness_new(const rm_map_frame *frame, const rm_image *rgb)
 
 void rm_brightness_clear(rm_brightness *shot)
 {
-    rm_image_clear(&shot->grey);
     g_clear_pointer(&shot->sums, g_free);
 }
 
-RM_INLINE float mean_around(const rm_brightness *shot, float x, float y, int reach)
+RM_INLINE float brightness_at(const rm_image *picture, float x, float y)
 {
-    int left = MAX((int)(x + 0.5F) - reach, 0), right = MIN((int)(x + 0.5F) + reach + 1, shot->grey.width);
-    int top = MAX((int)(y + 0.5F) - reach, 0), bottom = MIN((int)(y + 0.5F) + reach + 1, shot->grey.height);
-    const uint32_t *above = shot->sums + (size_t)top * (shot->grey.width + 1);
-    const uint32_t *below = shot->sums + (size_t)bottom * (shot->grey.width + 1);
-    return (float)(below[right] - below[left] - above[right] + above[left]) / (float)((right - left) * (bottom - top));
-}
-
-RM_INLINE float grey_at(const rm_image *grey, float x, float y)
-{
-    const uint8_t *above = grey->pixels + (ptrdiff_t)y * grey->width + (int)x, *below = above + grey->width;
+    ptrdiff_t next = picture->channels;
+    const uint8_t *above = picture->pixels + ((ptrdiff_t)y * picture->width + (int)x) * next + next / 2;
+    const uint8_t *below = above + picture->width * next;
     float right = x - (float)(int)x, down = y - (float)(int)y;
-    float top = above[0] + right * (float)(above[1] - above[0]),
-          bottom = below[0] + right * (float)(below[1] - below[0]);
+    float top = above[0] + right * (float)(above[next] - above[0]),
+          bottom = below[0] + right * (float)(below[next] - below[0]);
     return top + down * (bottom - top);
 }
 
@@ -72,7 +64,7 @@ RM_INLINE rm_f8 corner_colour(const rm_top_view *view, int cell, int corner)
 RM_INLINE void place_corners(const rm_easel *easel, const rm_brightness *shot, int cell, rm_f8 patch[CORNERS])
 {
     const rm_top_view *view = easel->view;
-    const rm_image *grey = &shot->grey;
+    const rm_image *picture = shot->picture;
     rm_point p = easel->surface->position[view->point[cell]], n = easel->surface->normal[view->point[cell]];
     rm_point eye = rm_vec_point(rm_pose_centre(&shot->frame->cam_from_world));
     int column = cell % view->width, row = cell / view->width;
@@ -81,14 +73,15 @@ RM_INLINE void place_corners(const rm_easel *easel, const rm_brightness *shot, i
     rm_f8 z = p.z - (n.x * (x - p.x) + n.y * (y - p.y)) / MAX(n.z, STEEPEST), across, down;
     rm_projector_apply(&easel->projector, shot->frame, (rm_vec3x8){x - eye.x, y - eye.y, z - eye.z}, &across, &down);
 
-    float zoom = (float)grey->width / easel->projector.width, zoom_down = (float)grey->height / easel->projector.height;
+    float zoom = (float)picture->width / easel->projector.width,
+          zoom_down = (float)picture->height / easel->projector.height;
     float cell_pixels = (float)(view->cell * easel->sharpness / rm_distance(rm_point_vec(p), rm_point_vec(eye)));
     int reach = (int)(zoom * MIN(MAX(SURROUNDINGS_PIXELS, SURROUNDINGS_CELLS * cell_pixels), easel->projector.width));
     const float margin = 1.01F; /* leaves room to interpolate */
     for (int i = 0; i < CORNERS; i++) {
-        patch[i][COLUMN] = fminf(fmaxf((across[i] + 0.5F) * zoom - 0.5F, 0), (float)grey->width - margin);
-        patch[i][ROW] = fminf(fmaxf((down[i] + 0.5F) * zoom_down - 0.5F, 0), (float)grey->height - margin);
-        patch[i][MEAN] = mean_around(shot, patch[i][COLUMN], patch[i][ROW], reach);
+        patch[i][COLUMN] = fminf(fmaxf((across[i] + 0.5F) * zoom - 0.5F, 0), (float)picture->width - margin);
+        patch[i][ROW] = fminf(fmaxf((down[i] + 0.5F) * zoom_down - 0.5F, 0), (float)picture->height - margin);
+        patch[i][MEAN] = rm_brightness_around(shot, (int)(patch[i][COLUMN] + 0.5F), (int)(patch[i][ROW] + 0.5F), reach);
     }
 }
 
@@ -107,7 +100,7 @@ RM_KERNEL void rm_easel_paint(const rm_easel *easel, const rm_brightness *shot, 
         uint8_t *pixel = easel->rgba->pixels + 4 * ((size_t)(top + row) * easel->rgba->width + left);
         for (int column = 0; column < side; column++, pixel += 4) {
             rm_f8 at = start + ((float)column + 0.5F) * step;
-            float gain = shot ? (grey_at(&shot->grey, at[COLUMN], at[ROW]) + DARK) / (at[MEAN] + DARK) : 1;
+            float gain = shot ? (brightness_at(shot->picture, at[COLUMN], at[ROW]) + DARK) / (at[MEAN] + DARK) : 1;
             rm_i8 colour = __builtin_convertvector(at * CLAMP(gain, DIMMEST, BRIGHTEST) + 0.5F, rm_i8);
             for (int channel = RED; channel <= BLUE; channel++)
                 pixel[channel] = (uint8_t)MIN(colour[channel], UINT8_MAX);

@@ -5,16 +5,26 @@
 #include "surface/projector.h"
 #include "surface/top_view.h"
 
-/* A frame's brightness, at any size. */
+/* A frame's brightness, at any size: the grey or the green of a picture that it borrows. */
 typedef struct {
     const rm_map_frame *frame;
-    rm_image grey;
+    const rm_image *picture;
     uint32_t *sums; /* (width + 1) x (height + 1): the sum of all pixels above and to the left, modulo 2^32 */
 } rm_brightness;
 
-rm_brightness rm_brightness_new(const rm_map_frame *frame, const rm_image *rgb);
+rm_brightness rm_brightness_new(const rm_map_frame *frame, const rm_image *picture);
 void rm_brightness_clear(rm_brightness *shot);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_brightness, rm_brightness_clear)
+
+/* The mean of the pixels up to `reach` from (x, y), some of which must be in the picture. */
+RM_INLINE float rm_brightness_around(const rm_brightness *shot, int x, int y, int reach)
+{
+    int left = MAX(x - reach, 0), right = MIN(x + reach + 1, shot->picture->width);
+    int top = MAX(y - reach, 0), bottom = MIN(y + reach + 1, shot->picture->height);
+    const uint32_t *above = shot->sums + (size_t)top * (shot->picture->width + 1);
+    const uint32_t *below = shot->sums + (size_t)bottom * (shot->picture->width + 1);
+    return (float)(below[right] - below[left] - above[right] + above[left]) / (float)((right - left) * (bottom - top));
+}
 
 typedef struct {
     const rm_surface *surface;

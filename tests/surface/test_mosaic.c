@@ -36,6 +36,35 @@ static void detail_is_the_pictures_and_colour_the_surfaces(void **state)
     }
 }
 
+/* The same pictures, each with a bright line down it. As the camera moves, that falls on other ground in each. */
+static rm_store *with_caustics(showcase *s)
+{
+    reefmap_error error;
+    g_autoptr(rm_store) store = rm_store_create(showcase_path(s, "sunlit"), &error);
+    for (int i = 0; i < rm_map_frame_count(s->reef.map); i++) {
+        g_auto(rm_frame) frame = {0};
+        if (!rm_store_get(s->pictures, i, &frame))
+            continue;
+        for (int row = 0; row < frame.luma.height; row++)
+            memset(frame.luma.pixels + (ptrdiff_t)row * frame.luma.width + 150 + 20 * (i % 3), 255, 6);
+        assert_true(rm_store_put(store, &frame, &error));
+    }
+    assert_true(rm_store_commit(store, &error));
+    return rm_store_open(showcase_path(s, "sunlit"), &error);
+}
+
+static void caustics_stay_out(void **state)
+{
+    showcase sunlit = *(showcase *)*state;
+    g_autoptr(rm_store) pictures = sunlit.pictures = with_caustics(*state);
+    g_auto(rm_mosaic) mosaic = make(&sunlit, SIZE_MAX, 1);
+    int bright = 0, all = 0;
+    for (int x_cm = 50; x_cm < 250; x_cm++)
+        for (int y_mm = 720; y_mm < 950; y_mm += 4, all++)
+            bright += pixel_at(&mosaic, x_cm / 100.0, y_mm / 1000.0)[1] > 235;
+    assert_between(100.0 * bright / all, 0, 2); /* the lines cover 13% of that ground in any one picture */
+}
+
 static void it_keeps_within_its_pixels(void **state)
 {
     const size_t limits[] = {200000, 50000, 5000};
@@ -56,6 +85,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(detail_is_the_pictures_and_colour_the_surfaces),
+        cmocka_unit_test(caustics_stay_out),
         cmocka_unit_test(it_keeps_within_its_pixels),
         cmocka_unit_test(threads_change_no_byte),
     };
