@@ -8,6 +8,7 @@ static const rm_ellipsoid_habit MASSIVE = {0.9, 0.13, NAN, NAN}, BARREL = {2, 0.
 /* A head grows outwards from where it settled, so its centre lies just above the seabed: in upright radii. */
 static const double SEAT = 0.18, SEAT_SPREAD = 0.1;
 static const double CENTRE_DOUBT = 0.5;    /* of the fitted centre's height, in residuals */
+static const double SURPRISING = 1.5;      /* standard errors */
 static const double WORST_FIT = 0.25;      /* residual over radius */
 static const double WIDEST_FIT = 3;        /* the body's radius over that of what was mapped */
 static const double FOOT = 1.2, SKIRT = 4; /* spacings above the seabed: where spilt label lies, and may lie */
@@ -97,7 +98,8 @@ rm_body *rm_body_new(const rm_site *site, rm_list facets, rm_growth growth)
     const rm_ellipsoid *e = &body->ellipsoid;
     rm_seabed_query plain = {
         site->facets, site->ground, {extent.centre.x, extent.centre.y, extent.bottom}, .radius = radius};
-    rm_seabed_query round = {site->facets, site->ground, foot_of(e), e->radii.x, .body = e};
+    rm_seabed_query round = {site->facets, site->ground, foot_of(e),
+                             e->radii.x,   .body = e,    .lumps = body->round ? lump_limit(body) : 0};
     rm_seabed_fit(body->round ? &round : &plain, &body->seabed);
     if (growth != RM_GROWTH_ENCRUSTING)
         drop_spill(body);
@@ -105,13 +107,18 @@ rm_body *rm_body_new(const rm_site *site, rm_list facets, rm_growth growth)
         return body;
 
     habit.middle = rm_body_floor(body, e->centre) + SEAT * e->radii.z;
-    habit.middle_spread = hypot(body->seabed.doubt, SEAT_SPREAD * e->radii.z);
+    /* Some heads stand on a stalk or a boulder. A centre that is far higher than expected shows that, and then tells
+     * nothing of the seabed. */
+    double seat_doubt = hypot(SEAT_SPREAD * e->radii.z, CENTRE_DOUBT * body->residual);
+    double surprise = fmax(0, e->centre.z - habit.middle) / (SURPRISING * hypot(body->seabed.doubt, seat_doubt));
+    seat_doubt *= 1 + pow(surprise, 4);
+    habit.middle_spread = hypot(body->seabed.doubt, seat_doubt);
     fit(body, habit, head, radius);
     round.centre = foot_of(e);
     round.radius = e->radii.x;
     round.above = body->sample;
     round.above_count = body->sample_count;
-    round.foot_doubt = hypot(SEAT_SPREAD * e->radii.z, CENTRE_DOUBT * body->residual);
+    round.foot_doubt = seat_doubt;
     rm_seabed_fit(body->round ? &round : &plain, &body->seabed);
     return body;
 }

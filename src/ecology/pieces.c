@@ -6,8 +6,9 @@ enum { BEARINGS = 12, SLICES = 64, MOST_CUTS = 6 };
 
 /* A piece belongs to a head if their axes are this near, or it is no head itself and lies this near: in radii. */
 static const double SAME_AXIS = 0.6, BESIDE = 1.4, LEAST_CLARITY = 0.35;
-static const double SEARCH = 6;   /* facet widths */
-static const double SPECK = 0.15; /* of a head's area: so small a piece of another class is a wrong label */
+static const double LEAST_FILL = 1.5; /* area over spread squared: scattered specks gather no more */
+static const double SEARCH = 6;       /* facet widths */
+static const double SPECK = 0.15;     /* of a head's area: so small a piece of another class is a wrong label */
 /* Two bushes lie this many times their summed spreads apart, which the halves of one do not. */
 static const double BUSHES_APART = 1.25;
 static const double HUE_GAIN = 3; /* what a difference in hue adds to that */
@@ -34,7 +35,8 @@ static piece describe(const rm_site *site, rm_list facets)
 static double strays(const rm_site *site, const piece *part, const piece *whole)
 {
     double radius = whole->head.radius, beside = rm_plan_distance(part->middle, whole->head.axis) / radius;
-    if (fabs(part->middle.z - whole->middle.z) > 3 * radius)
+    bool speckle = whole->swell.area < LEAST_FILL * pow(rm_swell_spread(&whole->swell), 2);
+    if (speckle || fabs(part->middle.z - whole->middle.z) > 3 * radius)
         return INFINITY;
     if (!rm_site_alike(site, part->class_id, whole->class_id))
         return part->swell.area < SPECK * whole->swell.area && part->head.clarity < LEAST_CLARITY ? beside : INFINITY;

@@ -20,6 +20,7 @@ static const double RELIEF = 5, LEAST_RELIEF = 0.5, MOUND = 18, CRAG = 5, NOISE 
  * relief, for about this far. What lies nearer still is the colony's flank under another label. */
 static const double FILLET_SHARE = 0.2, FILLET = 3, FLANK = 1;
 static const double HIDDEN_RELIEF = 1.6; /* stereo smooths the ground, and does not see into its pits */
+static const double PERCHED = 3;         /* standard errors */
 static const double CRAG_SHARE = 0.1, SLOPE_SPREAD = 0.4;
 static const double SPAN = 1.5;      /* of the grid to each side, in radii */
 static const double LEAST_UP = 0.25; /* a normal's z */
@@ -51,7 +52,7 @@ static int gather(const rm_seabed_query *query, sample *samples)
             continue;
         double out =
             query->body ? rm_ellipsoid_distance(query->body, rm_facet_position(facets, facet)) / spacing : INFINITY;
-        if (out < FLANK)
+        if (out < fmax(FLANK, query->lumps / spacing))
             continue;
         rm_vec3 offset = rm_sub(rm_facet_position(facets, facet), centre);
         sample *s = &samples[(int)(offset.y / bin + BINS / 2.0) * BINS + (int)(offset.x / bin + BINS / 2.0)];
@@ -96,6 +97,25 @@ static bool solve(kriging *k)
     return rm_solve(k->factor, k->weights, k->count);
 }
 
+/* Drops the samples that stand far higher than the others foretell: they are on something, not on the seabed. */
+static void drop_perched(kriging *k)
+{
+    float misses[MOST_SAMPLES], sizes[MOST_SAMPLES];
+    for (int i = 0; i < k->count; i++) {
+        double column[MOST_SAMPLES] = {0};
+        column[i] = 1;
+        rm_cholesky_solve(k->factor, column, k->count);
+        misses[i] = (float)(k->weights[i] / sqrt(column[i]));
+        sizes[i] = fabsf(misses[i]);
+    }
+    double limit = PERCHED * 1.48 * rm_quantile(sizes, k->count, 0.5);
+    int count = 0;
+    for (int i = 0; i < k->count; i++)
+        if (misses[i] <= limit)
+            k->samples[count++] = k->samples[i];
+    k->count = count;
+}
+
 /* The relief is scaled to that of the ground around, so that a colony on flat sand cannot be thought to fill a pit. */
 static bool krige(const rm_seabed_query *query, kriging *k)
 {
@@ -112,6 +132,8 @@ static bool krige(const rm_seabed_query *query, kriging *k)
         for (int i = 0; i < k->count; i++)
             surprise += k->weights[i] * (k->samples[i].at.z - k->level);
         k->relief *= sqrt(surprise / (k->count + PRIOR_SAMPLES));
+        if (round == 0)
+            drop_perched(k);
     }
     k->relief = fmax(HIDDEN_RELIEF * k->relief, LEAST_RELIEF);
     for (int i = 0; i < k->count; i++) {

@@ -19,6 +19,7 @@ typedef struct {
     rm_vec3 centre;
     double radius;            /* roughly, of the colony */
     const rm_ellipsoid *body; /* if known: what lies on it is not ground, whatever its label */
+    double lumps;             /* how far the colony reaches beyond that body */
     double foot_doubt;        /* if above 0, the seabed passes through `centre` with this standard error */
     const rm_vec3 *above;     /* points that are known to be above the seabed */
     int above_count;

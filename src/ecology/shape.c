@@ -187,7 +187,10 @@ void rm_shape_measure(const rm_body *body, rm_growth growth, rm_colony *colony)
         measure_open(body, &dome, growth, colony);
 
     double top = fmax(dome.centre.z + dome.radii.z, completed ? solid.top : -INFINITY);
-    double bottom = fmin(rm_body_floor(body, colony->centre), top);
+    double around = 0;
+    for (int i = 0; i < colony->outline_count; i++)
+        around += rm_body_floor(body, (rm_vec3){colony->outline[i].x, colony->outline[i].y, 0}) / colony->outline_count;
+    double bottom = fmin(fmin(rm_body_floor(body, colony->centre), around), top);
     colony->height = top - bottom;
     colony->centre.z = (top + bottom) / 2;
     colony->surface_area = colony->seen_share >= LEAST_SEEN ? body->area / (closed ? colony->seen_share : 1) : NAN;

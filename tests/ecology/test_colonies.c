@@ -31,6 +31,20 @@ static void a_dome_is_measured_from_all_round_and_from_one_side(void **state)
     }
 }
 
+static void wrong_labels_on_and_above_a_colony_do_not_lift_its_seabed(void **state)
+{
+    (void)state;
+    const garden_body bodies[] = {{MASSIVE, {1, 0, 0}, {0.35, 0.35, 0.35}, false, 0},
+                                  {ROCK, {1.42, 0, 0.4}, {0.07, 0.05, 0.02}, false, 0},
+                                  {ROCK, {0.9, 0.1, 0.33}, {0.04, 0.04, 0.03}, false, 0},
+                                  {0}};
+    g_auto(garden) g = garden_new(&(garden_plan){bodies, .length = 2, .noise = 0.002});
+    g_autoptr(rm_ecology) ecology = garden_measure(&g, (rm_ecology_options){0});
+    assert_int_equal(ecology->colony_count, 1);
+    assert_near(ecology->colonies[0].volume / dome_volume(0.35, 0.35, 0.35), 1, 0.04);
+    assert_near(ecology->colonies[0].height, 0.35, 0.015);
+}
+
 static void each_growth_form_gets_its_shape(void **state)
 {
     (void)state;
@@ -187,6 +201,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_dome_is_measured_from_all_round_and_from_one_side),
+        cmocka_unit_test(wrong_labels_on_and_above_a_colony_do_not_lift_its_seabed),
         cmocka_unit_test(each_growth_form_gets_its_shape),
         cmocka_unit_test(branches_stay_one_colony_and_two_bushes_two),
         cmocka_unit_test(touching_colonies_of_one_class_and_colour_are_parted),
