@@ -31,9 +31,9 @@ static void cost_batch(void *context, int batch)
             const rm_sighting *sighting = &bundle->sightings[k];
             bool seen =
                 rm_camera_miss(&bundle->lens, &bundle->views[sighting->point].camera, &target, sighting, miss, NULL);
-            cost += rm_robust_cost(seen ? miss[0] * miss[0] + miss[1] * miss[1]
-                                        : pow(UNSEEN_MISS * rm_bundle_robust_scale(bundle, p), 2),
-                                   rm_bundle_robust_scale(bundle, p));
+            cost += p->weight * rm_robust_cost(seen ? miss[0] * miss[0] + miss[1] * miss[1]
+                                                    : pow(UNSEEN_MISS * rm_bundle_robust_scale(bundle, p), 2),
+                                               rm_bundle_robust_scale(bundle, p));
         }
     }
     job->costs[batch] = cost;

@@ -86,7 +86,7 @@ rm_bundle *rm_bundle_gather(const rm_map *map, const int *frames, int count, int
         if (tallies[i].place < 0)
             continue;
         bundle->points[tallies[i].place] =
-            (rm_bundle_point){*rm_map_point_at(map, low + i), low + i, bundle->sighting_count, 0};
+            (rm_bundle_point){*rm_map_point_at(map, low + i), low + i, bundle->sighting_count, 0, 1};
         bundle->sighting_count += tallies[i].sightings;
     }
     bundle->sightings = g_new(rm_sighting, bundle->sighting_count);

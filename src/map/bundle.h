@@ -15,6 +15,7 @@ typedef struct {
     rm_map_point point; /* its anchor counts views here; while its doubt is infinite, it is left out */
     int source;         /* in the map's points, or -1 */
     int first, count;   /* its sightings, by rising view */
+    double weight;      /* of all its sightings */
 } rm_bundle_point;
 
 /* How far each of the lens's unknowns may stray from a likely value. A slack of 0 holds it still. */

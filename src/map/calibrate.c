@@ -19,7 +19,7 @@ rm_lens rm_calibrate_guess(int width, int height, double focal_hint)
 
 static rm_lens_belief belief_for(const rm_lens *lens, bool radial_terms, rm_calibration kind)
 {
-    double off_centre = TUNE("CENTRE", 0.005F) * MAX(lens->width, lens->height);
+    double off_centre = TUNE("CENTRE", 0.015F) * MAX(lens->width, lens->height);
     rm_lens_belief belief = {.likely = {lens->focal, (lens->width - 1) / 2.0, (lens->height - 1) / 2.0, 0, 0, 0},
                              .slack = {0.5 * lens->focal, off_centre, off_centre, radial_terms ? 0.3 : 0,
                                        radial_terms ? 0.2 : 0, kind == RM_CALIBRATE_VIDEO ? 0.02 : 0}};

@@ -7,7 +7,7 @@
 typedef struct {
     rm_target target;
     rm_vec3 sideways[2];
-    double robust_scale, normal[9], pull[3];
+    double weight, robust_scale, normal[9], pull[3];
 } rm_point_system;
 
 /* One sighting, linearised. */
@@ -18,7 +18,8 @@ typedef struct {
 
 static inline rm_point_system rm_point_system_start(const rm_bundle *bundle, const rm_bundle_point *p)
 {
-    rm_point_system system = {rm_bundle_target(bundle, &p->point), .robust_scale = rm_bundle_robust_scale(bundle, p)};
+    rm_point_system system = {rm_bundle_target(bundle, &p->point), .weight = p->weight,
+                              .robust_scale = rm_bundle_robust_scale(bundle, p)};
     system.sideways[0] = rm_across(system.target.direction);
     system.sideways[1] = rm_cross(system.target.direction, system.sideways[0]);
     return system;
@@ -32,7 +33,7 @@ static inline bool rm_weigh(const rm_bundle *bundle, const rm_point_system *syst
                         &w->slopes))
         return false;
     w->squared = w->miss[0] * w->miss[0] + w->miss[1] * w->miss[1];
-    w->weight = rm_robust_weight(w->squared, system->robust_scale);
+    w->weight = system->weight * rm_robust_weight(w->squared, system->robust_scale);
     return true;
 }
 

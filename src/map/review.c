@@ -57,6 +57,7 @@ static void place_batch(void *context, int batch)
     review *r = context;
     for (int i = batch * BATCH; i < MIN(r->bundle->point_count, (batch + 1) * BATCH); i++) {
         rm_bundle_point *p = &r->bundle->points[i];
+        p->weight = 1;
         if (isinf(p->point.doubt)) {
             triangulate(r->bundle, p);
             step_point(r->bundle, p, r->misses);
@@ -86,14 +87,18 @@ static double median_miss(const review *r)
     return isfinite(median) ? fmax(median, LEAST_NOISE) : bundle->noise;
 }
 
-static bool stands_still(const rm_bundle_point *p, const float *misses, double noise)
+/* Some tracks slide or wander all along, so each is weighed by its own misses. Those of a long track mostly repeat
+ * each other, since its patch changes slowly. */
+static void judge(rm_bundle_point *p, const float *misses, double noise)
 {
-    if (p->point.nearness < 0 && p->point.doubt < 0.5F)
-        return false; /* surely behind the cameras */
-    double cost = 0;
+    double squares = 0, freedom = p->count - 1.5;
     for (int i = p->first; i < p->first + p->count; i++)
-        cost += fmin(pow(misses[i] / noise, 2), TUNE("CAP", 36));
-    return cost < TUNE("STILL", 6) * (p->count - 1.5);
+        squares += fmin(pow(misses[i] / noise, 2), TUNE("CAP", 36));
+    bool behind = p->point.nearness < 0 && p->point.doubt < 0.5F;
+    if (behind || !(squares < TUNE("STILL", 6) * freedom))
+        p->point.doubt = INFINITY;
+    double benefit = TUNE("BENEFIT", 4);
+    p->weight = (benefit + freedom) / (benefit + squares / 1.44) / (1 + p->count / TUNE("REPEAT", 1000));
 }
 
 void rm_bundle_review(rm_bundle *bundle, bool measure_noise)
@@ -104,8 +109,7 @@ void rm_bundle_review(rm_bundle *bundle, bool measure_noise)
     if (measure_noise)
         bundle->noise = median_miss(&r);
     for (int i = 0; i < bundle->point_count; i++)
-        if (!stands_still(&bundle->points[i], misses, bundle->noise))
-            bundle->points[i].point.doubt = INFINITY;
+        judge(&bundle->points[i], misses, bundle->noise);
 }
 
 void rm_bundle_thin(rm_bundle *bundle, int most)

@@ -83,7 +83,7 @@ void rm_bundle_add_ties(rm_bundle *bundle, const rm_map *map)
         if (sides < 2 || !distinct)
             continue;
         rm_map_point point = {anchor, rm_unit(tie->in_cam[0]), 1 / rm_norm(tie->in_cam[0]), 0.01F};
-        bundle->points[bundle->point_count++] = (rm_bundle_point){point, -1, bundle->sighting_count, count};
+        bundle->points[bundle->point_count++] = (rm_bundle_point){point, -1, bundle->sighting_count, count, 1};
         bundle->sighting_count += count;
     }
 }

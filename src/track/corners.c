@@ -70,9 +70,18 @@ static int strongest_first(const void *a, const void *b)
     return first->block - second->block;
 }
 
-static void take_room(rm_image *taken, rm_spot spot, float spacing)
+/* What a picture of any size holds at one of the blocks. */
+static uint8_t at_block(const rm_image *picture, const rm_image *blocks, int block)
 {
-    float x = (spot.x + 0.5F) / BLOCK - 0.5F, y = (spot.y + 0.5F) / BLOCK - 0.5F, reach = spacing / BLOCK;
+    int row = block / blocks->width * picture->height / blocks->height;
+    return picture->pixels[row * picture->width + block % blocks->width * picture->width / blocks->width];
+}
+
+static void take_room(rm_image *taken, rm_spot spot, const rm_image *spacing)
+{
+    int block = (int)spot.y / BLOCK * taken->width + (int)spot.x / BLOCK;
+    float x = (spot.x + 0.5F) / BLOCK - 0.5F, y = (spot.y + 0.5F) / BLOCK - 0.5F,
+          reach = (float)at_block(spacing, taken, block) / BLOCK;
     for (int row = MAX(0, (int)ceilf(y - reach)); row < taken->height && (float)row <= y + reach; row++) {
         float half = sqrtf(fmaxf(0, reach * reach - ((float)row - y) * ((float)row - y)));
         for (int column = MAX(0, (int)ceilf(x - half)); column < taken->width && (float)column <= x + half; column++)
@@ -81,7 +90,7 @@ static void take_room(rm_image *taken, rm_spot spot, float spacing)
 }
 
 /* The free blocks that are no weaker than their four neighbours, strongest first. */
-static GArray *find_peaks(const rm_image *detail, const rm_image *taken)
+static GArray *find_peaks(const rm_image *detail, const rm_image *taken, const rm_image *spacing)
 {
     int columns = taken->width, rows = taken->height;
     g_autofree tensor *blocks = g_new0(tensor, (size_t)columns * rows);
@@ -96,23 +105,20 @@ static GArray *find_peaks(const rm_image *detail, const rm_image *taken)
         float s = strength[i];
         if (s > TUNE("WEAKEST", 0.04F) && s >= strength[i - 1] && s >= strength[i + 1] && s >= strength[i - columns] &&
             s >= strength[i + columns])
-            g_array_append_val(peaks, ((candidate){s, i}));
+            g_array_append_val(peaks, ((candidate){s / (float)at_block(spacing, taken, i), i}));
     }
     g_array_sort(peaks, strongest_first);
     return peaks;
 }
 
-void rm_corners_add(const rm_image *detail, const rm_image *moving, float spacing, int most, GArray *spots)
+void rm_corners_add(const rm_image *detail, const rm_image *moving, const rm_image *spacing, int most, GArray *spots)
 {
     g_auto(rm_image) taken = rm_image_new(detail->width / BLOCK, detail->height / BLOCK, 1);
-    for (int row = 0; moving && row < taken.height; row++) {
-        const uint8_t *line = moving->pixels + (ptrdiff_t)(row * moving->height / taken.height) * moving->width;
-        for (int column = 0; column < taken.width; column++)
-            taken.pixels[row * taken.width + column] = line[column * moving->width / taken.width];
-    }
+    for (int i = 0; moving && i < taken.width * taken.height; i++)
+        taken.pixels[i] = at_block(moving, &taken, i);
     for (guint i = 0; i < spots->len; i++)
         take_room(&taken, g_array_index(spots, rm_spot, i), spacing);
-    g_autoptr(GArray) peaks = find_peaks(detail, &taken);
+    g_autoptr(GArray) peaks = find_peaks(detail, &taken, spacing);
     for (guint i = 0; i < peaks->len && most > 0; i++) {
         int block = g_array_index(peaks, candidate, i).block, row = block / taken.width;
         if (taken.pixels[block])

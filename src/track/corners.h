@@ -8,6 +8,7 @@ typedef struct {
 } rm_spot;
 
 /* Appends to `spots` up to `most` places of a detail picture that have texture in both directions, strongest first.
- * Each is `spacing` pixels from all other spots, those already there included, and clear of `moving` (any size,
- * non-zero to avoid, or NULL). */
-void rm_corners_add(const rm_image *detail, const rm_image *moving, float spacing, int most, GArray *spots);
+ * They keep from all other spots, those already there included, the distance in pixels that `spacing` gives for
+ * the place, and closely spaced places go first. They keep clear of `moving` (non-zero to avoid, or NULL).
+ * Both of those pictures are of any size. */
+void rm_corners_add(const rm_image *detail, const rm_image *moving, const rm_image *spacing, int most, GArray *spots);

@@ -125,7 +125,7 @@ void rm_detail_make(rm_detail *detail, const rm_image *luma, rm_pool *pool)
         }
         if (!detail->level[level].pixels)
             detail->level[level] = rm_image_new(from->width, from->height, 1);
-        level_job job = {from, &detail->level[level], TUNE("NOISE", 0.5F)};
+        level_job job = {from, &detail->level[level], TUNE("NOISE", 1)};
         rm_parallel_for(pool, (from->height + STRIP - 1) / STRIP, make_strip, &job);
     }
 }

@@ -1,22 +1,24 @@
 #include "track/flow.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/quantile.h"
+#include "geometry/nearby.h"
 #include "geometry/pose.h"
 #include "track/trail.h"
 #include "track/tune.h"
 
 enum {
-    MOST_TRAILS = 1600,
+    MOST_TRAILS = 1800,
     FEW_TRAILS = 30,
     VOTERS = 32,
     BATCH = 64, /* trails to a piece of parallel work */
     NEIGHBOURS = 5
 };
 
-#define WANTED_TRAILS TUNE("WANTED", 450)
-static const float CLOSEST = 9, WIDEST = 36; /* pixels between new trails */
+#define WANTED_TRAILS TUNE("WANTED", 650)
+static const float CLOSEST = 9, BARREN = 17, WIDEST = 36; /* pixels between new trails */
 
 struct rm_flow {
     rm_pool *pool;
@@ -154,34 +156,58 @@ static bool key_is_due(const rm_flow *flow, int *proven)
            (flow->since_key >= 4 && (float)*proven < TUNE("THIN", 0.9F) * (float)flow->proven_at_key);
 }
 
-/* A new trail starts at the median velocity of the nearest trails that have one. */
-static void guide(rm_trail *trail, const rm_trail *const *guides, const rm_spot *spots, int count)
+/* Starts a trail with the median velocity and likeness of the nearest guides. */
+static void start_trail(rm_flow *flow, rm_spot spot, const rm_nearby *nearby, const int *guides)
 {
-    float distance[NEIGHBOURS], vx[NEIGHBOURS], vy[NEIGHBOURS];
-    if (count < NEIGHBOURS)
-        return;
-    for (int k = 0; k < NEIGHBOURS; k++)
-        distance[k] = INFINITY;
-    int farthest = 0;
+    int found[NEIGHBOURS];
+    int count = nearby ? rm_nearby_find(nearby, (rm_vec2){spot.x, spot.y}, INFINITY, NEIGHBOURS, found) : 0;
+    float vx[NEIGHBOURS], vy[NEIGHBOURS], likeness[NEIGHBOURS];
     for (int i = 0; i < count; i++) {
-        float dx = spots[i].x - trail->warp.x, dy = spots[i].y - trail->warp.y;
-        if (dx * dx + dy * dy >= distance[farthest])
-            continue;
-        distance[farthest] = dx * dx + dy * dy;
-        vx[farthest] = guides[i]->velocity.x;
-        vy[farthest] = guides[i]->velocity.y;
-        for (int k = 0; k < NEIGHBOURS; k++)
-            if (distance[k] > distance[farthest])
-                farthest = k;
+        const rm_trail *guide = &flow->trails[guides[found[i]]];
+        vx[i] = guide->velocity.x;
+        vy[i] = guide->velocity.y;
+        likeness[i] = guide->likeness;
     }
-    trail->velocity = (rm_spot){rm_quantile(vx, NEIGHBOURS, 0.5), rm_quantile(vy, NEIGHBOURS, 0.5)};
-    trail->guided = true;
+    rm_trail *trail = &flow->trails[flow->count++];
+    bool guided = count == NEIGHBOURS;
+    rm_trail_start(trail, flow->next_id++, &flow->now, spot, guided ? rm_quantile(likeness, NEIGHBOURS, 0.3) : 0);
+    trail->guided = guided;
+    if (guided)
+        trail->velocity = (rm_spot){rm_quantile(vx, NEIGHBOURS, 0.5), rm_quantile(vy, NEIGHBOURS, 0.5)};
+}
+
+/* How many good trails the proven ones are worth. */
+static float worth(const rm_flow *flow)
+{
+    float sum = 0;
+    for (int i = 0; i < flow->count; i++)
+        if (rm_trail_proven(&flow->trails[i]) && !flow->trails[i].missed)
+            sum += fminf(1, powf(TUNE("GOOD", 0.6F) / flow->trails[i].error, 2));
+    return sum;
+}
+
+/* Trails are packed closely only around proven ones: elsewhere is probably sand or water. */
+static rm_image plan_spacing(const rm_flow *flow)
+{
+    enum { CELL = 24, AROUND = 2 };
+    const rm_image *picture = &flow->now.level[0];
+    rm_image spacing = rm_image_new(picture->width / CELL, picture->height / CELL, 1);
+    memset(spacing.pixels, (int)fmaxf(flow->spacing, BARREN), rm_image_bytes(&spacing));
+    for (int i = 0; i < flow->count; i++) {
+        const rm_trail *trail = &flow->trails[i];
+        int x = (int)trail->warp.x * spacing.width / picture->width,
+            y = (int)trail->warp.y * spacing.height / picture->height;
+        for (int row = MAX(0, y - AROUND); rm_trail_proven(trail) && row <= MIN(spacing.height - 1, y + AROUND); row++)
+            for (int column = MAX(0, x - AROUND); column <= MIN(spacing.width - 1, x + AROUND); column++)
+                spacing.pixels[row * spacing.width + column] = (uint8_t)lroundf(flow->spacing);
+    }
+    return spacing;
 }
 
 static void start_trails(rm_flow *flow, const rm_image *moving)
 {
-    const rm_trail *guides[MOST_TRAILS];
-    rm_spot guide_spots[MOST_TRAILS];
+    int guides[MOST_TRAILS];
+    rm_vec2 guide_spots[MOST_TRAILS];
     int guide_count = 0, least_seen = flow->proven_at_key < FEW_TRAILS ? 2 : 4;
     g_autoptr(GArray) spots = g_array_sized_new(false, false, sizeof(rm_spot), MOST_TRAILS);
     for (int i = 0; i < flow->count; i++) {
@@ -189,16 +215,15 @@ static void start_trails(rm_flow *flow, const rm_image *moving)
         trail->at_key = (rm_spot){trail->warp.x, trail->warp.y};
         g_array_append_val(spots, trail->at_key);
         if (trail->seen >= least_seen && !trail->missed) {
-            guide_spots[guide_count] = trail->at_key;
-            guides[guide_count++] = trail;
+            guide_spots[guide_count] = (rm_vec2){trail->warp.x, trail->warp.y};
+            guides[guide_count++] = i;
         }
     }
-    rm_corners_add(&flow->now.level[0], moving, flow->spacing, MOST_TRAILS - flow->count, spots);
-    for (; flow->count < (int)spots->len; flow->count++) {
-        rm_trail *trail = &flow->trails[flow->count];
-        rm_trail_start(trail, flow->next_id++, &flow->now, g_array_index(spots, rm_spot, flow->count));
-        guide(trail, guides, guide_spots, guide_count);
-    }
+    g_auto(rm_image) spacing = plan_spacing(flow);
+    rm_corners_add(&flow->now.level[0], moving, &spacing, MOST_TRAILS - flow->count, spots);
+    g_autoptr(rm_nearby) nearby = guide_count ? rm_nearby_new(guide_spots, guide_count) : NULL;
+    while (flow->count < (int)spots->len)
+        start_trail(flow, g_array_index(spots, rm_spot, flow->count), nearby, guides);
 }
 
 void rm_flow_push(rm_flow *flow, const rm_frame *frame, const rm_image *moving, rm_tracked_frame *out)
@@ -221,7 +246,7 @@ void rm_flow_push(rm_flow *flow, const rm_frame *frame, const rm_image *moving, 
     if (out->key) {
         /* Where only part of the view holds trails, as beside sand, they are packed closer. */
         if (proven)
-            flow->spacing = CLAMP(flow->spacing * powf((float)proven / WANTED_TRAILS, 0.2F), CLOSEST, WIDEST);
+            flow->spacing = CLAMP(flow->spacing * powf(worth(flow) / WANTED_TRAILS, 0.2F), CLOSEST, WIDEST);
         flow->since_key = 0;
         flow->proven_at_key = proven;
         start_trails(flow, moving);

@@ -9,7 +9,7 @@
 
 enum { MOST_STEPS = 6 };
 
-static const float SETTLED = 0.06F;      /* patch steps */
+#define SETTLED TUNE("SETTLED", 0.06F)   //      /* patch steps */
 static const float FARTHEST_MOVE = 2.5F; /* patch steps */
 /* Neighbouring values of a band-passed picture share their noise: this many count as one. */
 static const float VALUES_PER_SAMPLE = 6;
@@ -202,7 +202,10 @@ bool rm_patch_refine(const rm_patch *patch, const rm_image *detail, float slack,
             so_far[i] += move[i];
         if (so_far[0] * so_far[0] + so_far[1] * so_far[1] > FARTHEST_MOVE * FARTHEST_MOVE)
             return false;
-        if (move[0] * move[0] + move[1] * move[1] < SETTLED * SETTLED) {
+        if (move[0] * move[0] + move[1] * move[1] <
+            SETTLED * SETTLED * (1 + TUNE("LOOSE", 5) * sums.variance * (float)step)) {
+            if (TUNE("RECUT", 1))
+                rm_patch_cut(detail, warp, RM_PATCH, fit->seen.values);
             const float *s = warp->shape;
             fit->error = worst_error(sums.normal, noise / shared) * sqrtf(fabsf(s[0] * s[3] - s[1] * s[2]));
             return true;
