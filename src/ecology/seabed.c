@@ -125,7 +125,7 @@ static bool krige(const rm_seabed_query *query, kriging *k)
         heights[i] = (float)k->samples[i].at.z;
     k->level = rm_quantile(heights, k->count, 0.5);
     k->relief = RELIEF;
-    for (int round = 0; round < 2; round++) {
+    for (int round = 0; round < 3; round++) {
         if (k->count < LEAST_SAMPLES || !solve(k))
             return false;
         double surprise = PRIOR_SAMPLES;
