@@ -68,8 +68,8 @@ RM_INLINE void match_plainly(const matcher *m, const float *levels, rm_match *ma
         bool shown = m->mean_cost[i] > 0;
         bool plain = shown && evidence[i] > PLAIN_EVIDENCE * area && levels[i] > 0 && levels[i] < (float)(count - 1);
         bool holds = plain && own[i] * area > OWN_SHARE * evidence[i];
-        matches[i] =
-            (rm_match){levels[i], holds ? BEST_ERROR + PLAIN_NOISE / MIN(own[i], evidence[i] / area) : 0, holds};
+        matches[i] = (rm_match){levels[i], holds ? BEST_ERROR + PLAIN_NOISE / MIN(own[i], evidence[i] / area) : 0,
+                                holds ? RM_MATCH_PLAIN : RM_MATCH_FAINT};
         m->faint[i] = shown && !plain;
     }
 }
@@ -168,7 +168,7 @@ RM_INLINE void match_faintly(const matcher *m, float *levels, rm_match *matches)
     }
     for (int i = 0; i < m->cells; i++)
         if (evidence[i] > FAINT_EVIDENCE)
-            matches[i] = (rm_match){levels[i], BEST_ERROR + FAINT_NOISE / evidence[i], false};
+            matches[i] = (rm_match){levels[i], BEST_ERROR + FAINT_NOISE / evidence[i], RM_MATCH_FAINT};
 }
 
 RM_KERNEL void rm_match_cells(rm_volume *volume, int sources, int16_t *scratch, rm_match *matches)

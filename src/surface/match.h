@@ -3,10 +3,16 @@
 
 #include "surface/sweep.h"
 
+typedef enum {
+    RM_MATCH_FAINT, /* as part of a wide window */
+    RM_MATCH_PLAIN, /* by itself */
+    RM_MATCH_LINE   /* the reef behind a tape */
+} rm_match_kind;
+
 typedef struct {
     float level;
     float error; /* expected, in pixels of parallax; 0 where nothing matches */
-    bool plain;  /* the cell matched by itself, not as part of a wide window */
+    rm_match_kind kind;
 } rm_match;
 
 /* `volume` holds the sums over `sources` sources, and is rescaled. `scratch` has room for its costs. Fills a match for

@@ -7,7 +7,7 @@ enum {
     RM_CELL = 4, /* pixels of the canvas across one cell of a depth view */
     RM_MOST_SOURCES = 8,
     RM_LEVEL_RUN = 16, /* the number of levels is a multiple of this */
-    RM_MOST_LEVELS = 160
+    RM_MOST_LEVELS = 256
 };
 
 /* Nearness is 1 / depth. For the ray d = (u, v, 1), level l tries the nearness plane . d + first + l step: a family
@@ -26,6 +26,11 @@ typedef struct {
 static inline rm_vec3 rm_pinhole_ray(const rm_pinhole *grid, double column, double row)
 {
     return (rm_vec3){(column - grid->cx) / grid->focal, (row - grid->cy) / grid->focal, 1};
+}
+
+static inline double rm_plan_nearness(const rm_plan *plan, int column, int row, double level)
+{
+    return rm_dot(plan->plane, rm_pinhole_ray(&plan->grid, column, row)) + plan->first + plan->step * level;
 }
 
 /* The grid that holds a lens's whole picture. */

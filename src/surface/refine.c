@@ -136,14 +136,13 @@ RM_KERNEL void rm_refine_matches(const rm_plan *plan, const rm_texture *textures
     g_autofree estimate *estimates = g_new0(estimate, (size_t)grid->width * (size_t)grid->height);
     for (int row = 0, i = 0; row < grid->height; row++)
         for (int column = 0; column < grid->width; column++, i++)
-            if (matches[i].plain)
+            if (matches[i].kind == RM_MATCH_PLAIN)
                 estimates[i] = refine_cell(plan, textures, &e, column, row, matches[i].level);
     for (int row = 1; row < grid->height - 1; row++) {
         for (int column = 1, i = row * grid->width + 1; column < grid->width - 1; column++, i++) {
             if (estimates[i].weight == 0)
                 continue;
-            double nearness =
-                rm_dot(plan->plane, rm_pinhole_ray(grid, column, row)) + plan->first + plan->step * matches[i].level;
+            double nearness = rm_plan_nearness(plan, column, row, matches[i].level);
             matches[i].level =
                 steadied(&estimates[i], grid->width, (float)(ROUGHNESS * nearness / grid->focal / plan->step));
         }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/quantile.h"
+#include "surface/lines.h"
 #include "surface/refine.h"
 
 enum { MOST_LOOKS = RM_MOST_SOURCES + 1 };
@@ -50,6 +51,7 @@ static void match_view(const looks *all, rm_stereo_memory *memory, rm_match *mat
     }
     rm_match_cells(&volume, plan->source_count, memory->costs + size, matches);
     rm_refine_matches(plan, textures, all->warps, matches);
+    rm_bridge_lines(plan, matches);
 }
 
 static glimpse glimpse_at(const rm_image *luma, const rm_warp *warp, float canvas_x, float canvas_y)
@@ -132,14 +134,15 @@ static float chroma_at(const rm_image *plane, glimpse seen)
     return (float)(at[0] + at[1] + at[plane->width] + at[plane->width + 1]) / 4 - 128;
 }
 
-static rm_colour unlit_colour(const looks *all, const glimpse *glimpses, const float *exposures)
+static rm_colour unlit_colour(const looks *all, const glimpse *glimpses, const float *exposures, bool own_only)
 {
     float lights[MOST_LOOKS];
     int shown = 0, chosen = 0;
     for (int i = 0; i < MOST_LOOKS; i++) {
         /* The small term tells equals apart. */
-        lights[i] = glimpses[i].light > 0 ? glimpses[i].light * exposures[i] + 1e-3F * (float)i : INFINITY;
-        shown += glimpses[i].light > 0;
+        bool counts = glimpses[i].light > 0 && (i == 0 || !own_only);
+        lights[i] = counts ? glimpses[i].light * exposures[i] + 1e-3F * (float)i : INFINITY;
+        shown += counts;
     }
     int rank = (int)(UNLIT_RANK * (float)shown);
     for (int i = 0; i < MOST_LOOKS; i++) {
@@ -173,6 +176,6 @@ rm_depth_view rm_stereo(const rm_map *map, const rm_plan *plan, const rm_frame *
     }
     for (ptrdiff_t i = 0; i < cells; i++)
         if (view.depth[i] > 0)
-            view.colour[i] = unlit_colour(&all, glimpses + i * MOST_LOOKS, exposures);
+            view.colour[i] = unlit_colour(&all, glimpses + i * MOST_LOOKS, exposures, matches[i].kind == RM_MATCH_LINE);
     return view;
 }

@@ -12,7 +12,8 @@ static const double SPREAD = 0.08;      /* of the residual, beyond which a sampl
 static const double EXPOSURE_PULL = 0.3, ATTENUATION_PULL = 0.5, VEIL_PULL = 2;
 static const double MOST_ATTENUATION = 0.8;
 static const float LEAST_TRANSMISSION = 0.12F; /* beyond which clearing the water would only show noise */
-static const float MID_GREY = 0.24F, MOST_TINT = 6, CAST_REMOVED = 0.85F;
+static const float MID_GREY = 0.24F, MOST_TINT = 5, CAST_REMOVED = 0.85F;
+static const double NEAR_SHARE = 0.5, BAND_SAMPLES = 60, LEAST_BLUE_KEPT = 0.5;
 static const float LEAST_KEPT = 0.03F; /* of the light, when the veil is taken off */
 
 typedef struct {
@@ -224,24 +225,56 @@ static float true_light(const rm_water *water, int listed, int channel, float se
     return MAX(light - veil, LEAST_KEPT * light) / transmission;
 }
 
-/* The reef is taken to be nearly grey on the whole. */
-static void find_balance(const sampling *s, rm_water *water)
+static float band_of(const rm_water *water, float range)
 {
-    double sums[3] = {0}, count = 0;
+    return CLAMP(range / water->band, 0, RM_WATER_BANDS - 1.001F);
+}
+
+/* Sums true colours by range, and returns the band within which NEAR_SHARE of the samples lie. */
+static int sum_bands(const sampling *s, const rm_water *water, double sums[RM_WATER_BANDS][4])
+{
+    double total = 0;
     for (const pair *p = s->pairs; p < s->pairs + (ptrdiff_t)s->count * PARTNERS; p++) {
-        for (guint n = 0; n < p->samples->len; n++, count++) {
-            const sample *both = &g_array_index(p->samples, sample, n);
+        for (guint n = 0; n < 2 * p->samples->len; n++, total++) {
+            const sample *both = &g_array_index(p->samples, sample, n / 2);
+            double *sum = sums[(int)(band_of(water, both->range[n % 2]) + 0.5F)];
             for (int c = 0; c < 3; c++)
-                sums[c] += true_light(water, p->listed[1], c, both->light[1][c], both->range[1]);
+                sum[c] += true_light(water, p->listed[n % 2], c, both->light[n % 2][c], both->range[n % 2]);
+            sum[3]++;
         }
     }
-    double brightest = fmax(sums[0], fmax(sums[1], sums[2])), balanced = 0;
+    int band = 0;
+    for (double within = sums[0][3]; within < NEAR_SHARE * total; within += sums[band][3])
+        band++;
+    return band;
+}
+
+/* The near reef is taken to be nearly grey on the whole, and the far reef to have the same hue. Cameras clip the
+ * last of the red to nothing, so what is missing of it is made up from the green (Ancuti and others 2018). */
+static void find_balance(const sampling *s, rm_water *water)
+{
+    double sums[RM_WATER_BANDS][4] = {0}, near[4] = {0};
+    int last_near = sum_bands(s, water, sums);
+    for (int band = 0; band <= last_near; band++)
+        for (int c = 0; c < 4; c++)
+            near[c] += sums[band][c];
+    double brightest = fmax(near[0], fmax(near[1], near[2])), balanced = 0;
     for (int c = 0; c < 3; c++) {
-        water->balance[c] = sums[c] > 0 ? fminf(powf((float)(brightest / sums[c]), CAST_REMOVED), MOST_TINT) : 1;
-        balanced += water->balance[c] * sums[c] / 3;
+        water->balance[c] = near[c] > 0 ? fminf(powf((float)(brightest / near[c]), CAST_REMOVED), MOST_TINT) : 1;
+        balanced += water->balance[c] * near[c] / 3;
     }
     for (int c = 0; c < 3 && balanced > 0; c++)
-        water->balance[c] *= (float)(MID_GREY * count / balanced);
+        water->balance[c] *= (float)(MID_GREY * near[3] / balanced);
+    for (int band = 0; band < RM_WATER_BANDS; band++) {
+        const double *sum = sums[band];
+        water->red_from_green[band] = band ? water->red_from_green[band - 1] : 0;
+        water->blue_kept[band] = band ? water->blue_kept[band - 1] : 1;
+        if (band < last_near || sum[3] < BAND_SAMPLES || !(sum[1] * sum[2] * near[1] > 0))
+            continue;
+        double lacking = (near[0] / near[1] - sum[0] / sum[1]) * water->balance[0] / water->balance[1];
+        water->red_from_green[band] = (float)fmax(lacking, 0);
+        water->blue_kept[band] = (float)CLAMP(near[2] / near[1] * sum[1] / sum[2], LEAST_BLUE_KEPT, 1);
+    }
 }
 
 rm_water rm_water_fit(const rm_map *map, const rm_depths *depths, const int *views, int count, rm_pool *pool)
@@ -249,7 +282,7 @@ rm_water rm_water_fit(const rm_map *map, const rm_depths *depths, const int *vie
     g_autofree pair *pairs = g_new(pair, (size_t)count * PARTNERS);
     sampling s = {map, depths, views, count, pairs};
     rm_parallel_for(pool, count, sample_view, &s);
-    rm_water water = {.exposure = g_malloc_n((size_t)count, sizeof *water.exposure)};
+    rm_water water = {.band = RM_NOMINAL_ALTITUDE / 3, .exposure = g_malloc_n((size_t)count, sizeof *water.exposure)};
     for (int channel = 0; channel < 3; channel++)
         fit_channel(&s, channel, &water);
     find_balance(&s, &water);
@@ -264,26 +297,32 @@ void rm_water_clear(rm_water *water)
     *water = (rm_water){0};
 }
 
-static uint8_t cleared(const rm_water *water, int listed, int channel, uint8_t value, float range)
+/* Highlights roll off instead of clipping. */
+static uint8_t encoded(float light)
 {
-    float light =
-        water->balance[channel] * true_light(water, listed, channel, (float)(value * value) / (255 * 255), range);
-    /* Highlights roll off instead of clipping. */
     const float knee = 0.6F, over = MAX(light - knee, 0);
     return (uint8_t)(255 * sqrtf(light - over + over / (1 + over / (1 - knee))) + 0.5F);
 }
 
+static float between_bands(const float *values, float band)
+{
+    return values[(int)band] + (values[(int)band + 1] - values[(int)band]) * (band - (float)(int)band);
+}
+
+static rm_colour cleared(const rm_water *water, int listed, rm_colour seen, float range)
+{
+    float light[3] = {seen.red, seen.green, seen.blue}, band = band_of(water, range);
+    for (int c = 0; c < 3; c++)
+        light[c] = water->balance[c] * true_light(water, listed, c, light[c] * light[c] / (255 * 255), range);
+    return (rm_colour){encoded(light[0] + between_bands(water->red_from_green, band) * light[1]), encoded(light[1]),
+                       encoded(light[2] * between_bands(water->blue_kept, band))};
+}
+
 void rm_water_remove(const rm_water *water, int listed, rm_depth_view *view)
 {
-    for (int row = 0, i = 0; row < view->grid.height; row++) {
-        for (int column = 0; column < view->grid.width; column++, i++) {
-            if (view->depth[i] == 0)
-                continue;
-            float range = (float)rm_norm(rm_depth_view_point(view, column, row));
-            rm_colour c = view->colour[i];
-            view->colour[i] =
-                (rm_colour){cleared(water, listed, 0, c.red, range), cleared(water, listed, 1, c.green, range),
-                            cleared(water, listed, 2, c.blue, range)};
-        }
-    }
+    for (int row = 0, i = 0; row < view->grid.height; row++)
+        for (int column = 0; column < view->grid.width; column++, i++)
+            if (view->depth[i] > 0)
+                view->colour[i] =
+                    cleared(water, listed, view->colour[i], (float)rm_norm(rm_depth_view_point(view, column, row)));
 }

@@ -5,10 +5,14 @@
 
 #include "surface/depths.h"
 
+enum { RM_WATER_BANDS = 16 };
+
 typedef struct {
     float attenuation[3]; /* for each unit of range */
     float veil[3];
     float balance[3]; /* takes true colours to a neutral picture of ordinary brightness */
+    /* What is left of the cast, at ranges `band` apart. */
+    float band, red_from_green[RM_WATER_BANDS], blue_kept[RM_WATER_BANDS];
     float (*exposure)[3];
 } rm_water;
 

@@ -2,7 +2,8 @@
 
 #include "base/simd.h"
 
-static const float CHANCE_DIFFERENCE = 830; /* between two unrelated blocks of texture */
+/* Two unrelated blocks of texture differ by about the first, and with a full set of sources cost the second. */
+static const float CHANCE_DIFFERENCE = 830, CHANCE_COST = 1000;
 /* How far the least cost lies below the mean, at clarity 0 and 1. */
 static const float DULL_CONTRAST = 130, CLEAR_CONTRAST = 300;
 static const float MOST_OWN_SHARE = 0.8F;
@@ -56,7 +57,7 @@ RM_KERNEL void rm_volume_window(rm_volume *volume, int sources, float *mean_cost
 {
     int levels = volume->levels / RM_LEVEL_RUN * RM_LEVEL_RUN;
     ptrdiff_t size = (ptrdiff_t)volume->width * levels;
-    float scale = RM_CHANCE_COST / (CHANCE_DIFFERENCE * (float)sources);
+    float scale = CHANCE_COST / (CHANCE_DIFFERENCE * sqrtf((float)(sources * RM_MOST_SOURCES)));
     g_autofree int16_t *sums = g_new(int16_t, 3 * size);
     sum_across(volume, 0, as_share(scale / 9), sums);
     for (int row = 0, cell = 0; row < volume->height; row++) {

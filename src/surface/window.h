@@ -3,10 +3,8 @@
 
 #include "surface/sweep.h"
 
-/* Unrelated pieces of reef cost about this much, and identical ones nothing. */
-enum { RM_CHANCE_COST = 1000 };
-
 /* Where a level stands out clearly, a cell keeps mostly its own costs, so that outlines and crevices stay sharp.
- * Elsewhere it takes the mean over 3 x 3 cells. The volume comes as sums over `sources` sources. Gives each cell's mean
- * cost, which is 0 outside the picture, and its clarity, from 0 to 1. */
+ * Elsewhere it takes the mean over 3 x 3 cells. The volume comes as sums over `sources` sources, and is scaled so that
+ * its noise is the same for any number. Gives each cell's mean cost, which is 0 outside the picture, and its clarity,
+ * from 0 to 1. */
 void rm_volume_window(rm_volume *volume, int sources, float *mean_cost, float *clarity);
