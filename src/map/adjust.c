@@ -50,9 +50,22 @@ double rm_bundle_cost(const rm_bundle *bundle)
     return cost;
 }
 
+/* Focal length, distortion and the bend of the whole path trade against each other along a curved valley. A long
+ * step leaves its floor, and this second one, with the lens held and the loss widened, comes back down. */
+static double descend(rm_bundle *bundle, rm_schur *schur, double damping)
+{
+    rm_lens_belief belief = bundle->belief;
+    bundle->belief = (rm_lens_belief){0};
+    bundle->noise *= 2;
+    bool stepped = rm_schur_step(schur, damping, 1);
+    bundle->noise /= 2;
+    bundle->belief = belief;
+    return stepped ? rm_bundle_cost(bundle) : INFINITY;
+}
+
 double rm_bundle_adjust(rm_bundle *bundle, int most_steps, double enough)
 {
-    double cost = rm_bundle_cost(bundle), damping = LEAST_DAMPING;
+    double cost = rm_bundle_cost(bundle), damping = LEAST_DAMPING, share = 1;
     if (!bundle->point_count)
         return cost;
     size_t view_bytes = sizeof *bundle->views * (size_t)bundle->view_count;
@@ -62,20 +75,28 @@ double rm_bundle_adjust(rm_bundle *bundle, int most_steps, double enough)
         g_autofree void *views = g_memdup2(bundle->views, view_bytes);
         g_autofree void *points = g_memdup2(bundle->points, point_bytes);
         rm_lens lens = bundle->lens;
-        double next = rm_schur_step(schur, damping) ? rm_bundle_cost(bundle) : INFINITY;
+        bool stepped = rm_schur_step(schur, damping, share);
+        double next = stepped ? rm_bundle_cost(bundle) : INFINITY;
+        if (stepped && next > cost * (1 + enough))
+            next = descend(bundle, schur, damping);
         if (TUNE("LOG", 0) > 2 && bundle->view_count > 20)
-            fprintf(stderr, "   step %d damp %g cost %.1f -> %.1f\n", steps, damping, cost, next);
-        bool settled = fabs(cost - next) < enough * cost;
+            fprintf(stderr, "   step %d damp %g share %g cost %.1f -> %.1f\n", steps, damping, share, cost, next);
+        bool settled = fabs(cost - next) < enough * share * cost;
         if (next < cost) {
             cost = next;
-            damping = fmax(damping / 30, LEAST_DAMPING);
+            damping = fmax(damping / 100, LEAST_DAMPING);
+            share = fmin(1.5 * share, 1);
             failures = 0;
             steps++;
         } else {
             memcpy(bundle->views, views, view_bytes);
             memcpy(bundle->points, points, point_bytes);
             bundle->lens = lens;
-            damping = fmax(damping * 30, 1e-7);
+            /* A shorter step keeps the weak modes moving, which damping would not; so that is tried first. */
+            if (stepped && share > 0.1)
+                share /= 3;
+            else
+                damping *= 1e3;
             failures++;
         }
         if (settled)

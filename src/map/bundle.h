@@ -59,7 +59,7 @@ void rm_bundle_thin(rm_bundle *bundle, int most);
 /* The robust cost at the present noise, of the points in use, with the pulls of gravity and of the lens's belief. */
 double rm_bundle_cost(const rm_bundle *bundle);
 
-/* Levenberg-Marquardt, until a step gains less than `enough` of the cost. Returns the cost. */
+/* Gauss-Newton, until a step gains less than `enough` of the cost. Returns the cost. */
 double rm_bundle_adjust(rm_bundle *bundle, int most_steps, double enough);
 
 /* The same after a change, such as another lens, that leaves good sightings missing widely: the loss starts wide. */

@@ -19,7 +19,7 @@ rm_lens rm_calibrate_guess(int width, int height, double focal_hint)
 
 static rm_lens_belief belief_for(const rm_lens *lens, bool radial_terms, rm_calibration kind)
 {
-    double off_centre = TUNE("CENTRE", 0.015F) * MAX(lens->width, lens->height);
+    double off_centre = (kind == RM_CALIBRATE_VIDEO ? 0.015 : 0.002) * MAX(lens->width, lens->height);
     rm_lens_belief belief = {.likely = {lens->focal, (lens->width - 1) / 2.0, (lens->height - 1) / 2.0, 0, 0, 0},
                              .slack = {0.5 * lens->focal, off_centre, off_centre, radial_terms ? 0.3 : 0,
                                        radial_terms ? 0.2 : 0, kind == RM_CALIBRATE_VIDEO ? 0.02 : 0}};
@@ -45,7 +45,7 @@ static void try_lens(const rm_bundle *from, const rm_lens *lens, bool radial_ter
     g_autoptr(rm_bundle) trial = rm_bundle_copy(from);
     trial->lens = *lens;
     trial->belief = belief_for(lens, radial_terms, kind);
-    double cost = rm_bundle_adjust_from_afar(trial, 5, ENOUGH);
+    double cost = rm_bundle_adjust_from_afar(trial, radial_terms ? 12 : 5, ENOUGH);
     show(radial_terms ? "  free" : "  plain", trial, cost);
     if (cost < *to_beat) {
         rm_bundle beaten = *best;
@@ -67,7 +67,13 @@ static void choose_model(rm_bundle *bundle, rm_calibration kind, double farthest
     }
     /* A few keyframes can be bent to fit almost any curve. */
     cost /= 1 + GAIN_FOR_RADIAL_TERMS * (kind == RM_CALIBRATE_EARLY ? 3 : 1);
-    try_lens(bundle, &bundle->lens, true, kind, bundle, &cost);
+    const rm_bundle *from = before->lens.k1 != 0 ? before : bundle;
+    try_lens(from, &from->lens, true, kind, bundle, &cost);
+    /* If no physical model will do, the plain radial one may need less bending. */
+    rm_lens radial;
+    if (bundle->lens.k1 != 0 && bundle->lens.model != RM_LENS_RADIAL &&
+        rm_lens_convert(&bundle->lens, RM_LENS_RADIAL, true, &radial) < farthest)
+        try_lens(bundle, &radial, true, kind, bundle, &cost);
 }
 
 void rm_calibrate(rm_bundle *bundle, rm_calibration kind)

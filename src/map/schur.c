@@ -34,7 +34,7 @@ struct rm_schur {
     int rows, batches; /* rows of free views; the lens has the one after */
     int scale_row;     /* the view farthest from the only held one, or -1 */
     bool lens_free;
-    double damping;
+    double damping, share;
     eliminated *points;
     coupling *couplings;  /* for each sighting */
     block_sum *lens_sums; /* for each batch of points */
@@ -339,7 +339,7 @@ static void move_batch(void *context, int batch)
         rm_bundle_point *p = &bundle->points[i];
         if (!e->solved)
             continue;
-        double step[3] = {e->system.pull[0], e->system.pull[1], e->system.pull[2]};
+        double step[3] = {s->share * e->system.pull[0], s->share * e->system.pull[1], s->share * e->system.pull[2]};
         for (int k = p->first; k < p->first + p->count; k++)
             if (bundle->sightings[k].point >= bundle->held)
                 take_step(&s->couplings[k], s->step + (bundle->sightings[k].point - bundle->held) * RM_BLOCK, step);
@@ -354,15 +354,18 @@ static void move_batch(void *context, int batch)
     }
 }
 
-bool rm_schur_step(rm_schur *s, double damping)
+bool rm_schur_step(rm_schur *s, double damping, double share)
 {
     rm_bundle *bundle = s->bundle;
     s->damping = damping;
+    s->share = share;
     rm_parallel_for(bundle->pool, s->batches, eliminate_batch, s);
     rm_parallel_for(bundle->pool, s->rows, sum_row, s);
     sum_lens_row(s);
     if (!rm_blocks_solve(s->blocks, s->values, s->step))
         return false;
+    for (int i = 0; i < (s->rows + 1) * RM_BLOCK; i++)
+        s->step[i] *= share;
     rm_parallel_for(bundle->pool, s->batches, move_batch, s);
     for (int row = 0; row < s->rows; row++)
         rm_camera_step(&bundle->views[bundle->held + row].camera, s->step + row * RM_BLOCK);

@@ -10,8 +10,9 @@ typedef struct rm_schur rm_schur;
 rm_schur *rm_schur_new(rm_bundle *bundle);
 void rm_schur_free(rm_schur *schur);
 
-/* Moves views, points and lens by the damped Gauss-Newton step. False, with nothing moved, if there is none. */
-bool rm_schur_step(rm_schur *schur, double damping);
+/* Moves views, points and lens by `share` of the damped Gauss-Newton step. False, with nothing moved, if there is
+ * none. */
+bool rm_schur_step(rm_schur *schur, double damping, double share);
 
 /* Gravity and the belief about the lens, as a cost. */
 double rm_schur_prior_cost(const rm_bundle *bundle);

@@ -20,6 +20,9 @@ enum {
 #define WANTED_TRAILS TUNE("WANTED", 650)
 static const float CLOSEST = 9, BARREN = 17, WIDEST = 36; /* pixels between new trails */
 
+static const double KEY_MOVE = 0.033;  /* of the picture's long side */
+static const double USUAL_WAIT = 0.33; /* seconds between keyframes */
+
 struct rm_flow {
     rm_pool *pool;
     rm_detail before, now;
@@ -27,6 +30,7 @@ struct rm_flow {
     bool alive[MOST_TRAILS];
     int count, next_id, clip;
     int since_key, proven_at_key;
+    double key_time;
     float spacing;
     rm_spot jolt;
     rm_attitude attitude; /* of the frame before */
@@ -135,7 +139,7 @@ static void follow_all(rm_flow *flow)
 }
 
 /* A keyframe is due when the picture has moved on or the trails are thinning, but not while most are hidden. */
-static bool key_is_due(const rm_flow *flow, int *proven)
+static bool key_is_due(const rm_flow *flow, double time, int *proven)
 {
     float moves[MOST_TRAILS];
     int found = 0, hidden = 0;
@@ -152,7 +156,9 @@ static bool key_is_due(const rm_flow *flow, int *proven)
     if (found < FEW_TRAILS)
         return flow->since_key >= 2;
     const rm_image *picture = &flow->now.level[0];
-    return rm_quantile(moves, (size_t)found, 0.5) > TUNE("KEY", 0.033F) * (float)MAX(picture->width, picture->height) ||
+    /* A slow swim gets closer keyframes, since stereo and colour need views as well as baseline. */
+    double patience = CLAMP(USUAL_WAIT / (time - flow->key_time), 0.4, 1);
+    return rm_quantile(moves, (size_t)found, 0.5) > patience * KEY_MOVE * MAX(picture->width, picture->height) ||
            (flow->since_key >= 4 && (float)*proven < TUNE("THIN", 0.9F) * (float)flow->proven_at_key);
 }
 
@@ -242,12 +248,13 @@ void rm_flow_push(rm_flow *flow, const rm_frame *frame, const rm_image *moving, 
 
     int proven;
     flow->since_key++;
-    out->key = key_is_due(flow, &proven);
+    out->key = key_is_due(flow, frame->time, &proven);
     if (out->key) {
         /* Where only part of the view holds trails, as beside sand, they are packed closer. */
         if (proven)
             flow->spacing = CLAMP(flow->spacing * powf(worth(flow) / WANTED_TRAILS, 0.2F), CLOSEST, WIDEST);
         flow->since_key = 0;
+        flow->key_time = frame->time;
         flow->proven_at_key = proven;
         start_trails(flow, moving);
     }

@@ -161,6 +161,14 @@ static bool extend(rm_mapper *mapper, int key)
     int count = MIN((int)mapper->keys->len, FREE_VIEWS + HELD_VIEWS);
     g_autoptr(rm_bundle) bundle = rm_bundle_gather(map, keys_of(mapper) + mapper->keys->len - count, count,
                                                    MAX(count - FREE_VIEWS, count > 4 ? 2 : 1), mapper->pool);
+    if (map->stills) {
+        /* A still may be posed on a few points in one corner. Its fresh matches would put it right, if they were not
+         * first rejected for disagreeing with it. */
+        bundle->noise *= 10;
+        rm_bundle_review(bundle, false);
+        rm_bundle_adjust(bundle, 6, 2e-2);
+        bundle->noise = map->noise;
+    }
     rm_bundle_review(bundle, false);
     rm_bundle_adjust(bundle, (int)TUNE("LOCAL_STEPS", 2), 2e-2);
     rm_bundle_scatter(bundle, map);
