@@ -21,7 +21,7 @@ static void draw_sample(rm_body *body)
     body->sample_count = MIN(body->count, RM_BODY_SAMPLES);
     body->step = sqrt(body->area / body->sample_count);
     for (int i = 0; i < body->sample_count; i++)
-        body->sample[i] = body->points[(size_t)i * body->count / body->sample_count];
+        body->sample[i] = body->points[rm_body_sampled(body, i)];
 }
 
 static void gather(const rm_site *site, rm_list facets, rm_body *body)
@@ -30,10 +30,13 @@ static void gather(const rm_site *site, rm_list facets, rm_body *body)
     for (int k = 0; k < facets.count; k++)
         room += rm_lists_at(&site->facets->points, facets.items[k]).count;
     body->points = g_new0(rm_vec3, room);
+    body->class_ids = g_new0(uint8_t, room);
     for (int k = 0; k < facets.count; k++) {
         rm_list own = rm_lists_at(&site->facets->points, facets.items[k]);
-        for (int i = 0; i < own.count; i++)
+        for (int i = 0; i < own.count; i++) {
+            body->class_ids[body->count] = site->surface->class_id[own.items[i]];
             body->points[body->count++] = rm_point_vec(site->surface->position[own.items[i]]);
+        }
         body->area += site->facets->area[facets.items[k]];
     }
     draw_sample(body);
@@ -52,17 +55,20 @@ static double lump_limit(const rm_body *body)
 static void drop_spill(rm_body *body)
 {
     double limit = body->round ? lump_limit(body) : 0;
-    g_autofree rm_vec3 *kept = g_new(rm_vec3, body->count);
+    g_autofree int *kept = g_new(int, body->count);
     int count = 0;
     for (int i = 0; i < body->count; i++) {
         double clearance = rm_seabed_clearance(&body->seabed, body->points[i]) / body->spacing;
         double off = body->round ? rm_ellipsoid_distance(&body->ellipsoid, body->points[i]) / limit : 0;
         if (body->round ? off < (clearance < SKIRT ? 1 : 2) : clearance > FOOT)
-            kept[count++] = body->points[i];
+            kept[count++] = i;
     }
     if (count <= LEAST_STANDING * body->count)
         return;
-    memcpy(body->points, kept, count * sizeof *kept);
+    for (int i = 0; i < count; i++) {
+        body->points[i] = body->points[kept[i]];
+        body->class_ids[i] = body->class_ids[kept[i]];
+    }
     body->area *= (double)count / body->count;
     body->count = count;
     draw_sample(body);
@@ -125,7 +131,9 @@ rm_body *rm_body_new(const rm_site *site, rm_list facets, rm_growth growth)
 
 void rm_body_free(rm_body *body)
 {
-    if (body)
-        g_free(body->points);
+    if (!body)
+        return;
+    g_free(body->points);
+    g_free(body->class_ids);
     g_free(body);
 }

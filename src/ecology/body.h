@@ -7,8 +7,9 @@
 enum { RM_BODY_SAMPLES = 500 };
 
 typedef struct {
-    rm_vec3 *points; /* the colony's own, without the label that spilt on the ground */
-    int count;       /* at least 1 */
+    rm_vec3 *points;    /* the colony's own, without the label that spilt on the ground */
+    uint8_t *class_ids; /* of each */
+    int count;          /* at least 1 */
     double area, spacing;
     rm_vec3 sample[RM_BODY_SAMPLES]; /* an even choice of them */
     int sample_count;
@@ -24,6 +25,12 @@ typedef struct {
 rm_body *rm_body_new(const rm_site *site, rm_list facets, rm_growth growth);
 void rm_body_free(rm_body *body);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_body, rm_body_free)
+
+/* Which of the points the sample's i-th is. */
+static inline int rm_body_sampled(const rm_body *body, int i)
+{
+    return (int)((size_t)i * body->count / body->sample_count);
+}
 
 /* The seabed's height at a place. */
 static inline double rm_body_floor(const rm_body *body, rm_vec3 place)

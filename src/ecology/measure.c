@@ -13,25 +13,22 @@ static const double SMEAR_AREA = 500, SMEAR_HEIGHT = 0.2, SMEAR_SEEN = 0.6;
 /* Of a free-standing head: its height and width over its diameter, and the share of it that must have been seen. */
 static const double HEAD_HEIGHT = 0.25, HEAD_WIDTH = 0.4, HEAD_SEEN = 0.3;
 
-static void share_states(const rm_site *site, rm_list facets, rm_colony *colony)
+/* Also gives the colony the class of its largest part. */
+static void share_states(const rm_site *site, const double shares[RM_CLASS_IDS], rm_colony *colony)
 {
-    double by_state[RM_STATE_DEAD + 1] = {0}, own = 0, all = 0;
-    for (int k = 0; k < facets.count; k++) {
-        int facet = facets.items[k], id = site->facets->mean->class_id[facet];
-        double area = site->facets->area[facet];
-        all += area;
-        colony->edited |= site->edited[facet];
-        if (rm_site_alike(site, id, colony->class_id)) {
-            by_state[rm_site_class(site, facet)->state] += area;
-            own += area;
+    double by_state[RM_STATE_DEAD + 1] = {0}, own = 1e-12;
+    for (int id = 1, voted = colony->class_id; id < RM_CLASS_IDS; id++)
+        if (rm_site_alike(site, id, voted)) {
+            by_state[site->classes->by_id[id].state] += shares[id];
+            own += shares[id];
+            colony->class_id = shares[id] > shares[colony->class_id] ? id : colony->class_id;
         }
-    }
     /* A table without a bleached or dead class for this kind cannot say that a colony is all alive. */
     bool told = false;
     for (int id = 1; id < RM_CLASS_IDS; id++)
         told |= site->classes->by_id[id].state > RM_STATE_ALIVE &&
                 rm_classes_one_colony(site->classes, id, colony->class_id);
-    colony->class_share = own / all;
+    colony->class_share = fmin(own, 1);
     colony->alive_share = told ? by_state[RM_STATE_ALIVE] / own : NAN;
     colony->bleached_share = told ? by_state[RM_STATE_BLEACHED] / own : NAN;
     colony->dead_share = told ? by_state[RM_STATE_DEAD] / own : NAN;
@@ -66,10 +63,13 @@ bool rm_colony_measure(const rm_site *site, rm_list facets, rm_colony *colony)
     rm_growth growth = site->classes->by_id[colony->class_id].growth;
     if (facets.count == 0 || growth == RM_GROWTH_NONE)
         return false;
-    share_states(site, facets, colony);
+    for (int k = 0; k < facets.count; k++)
+        colony->edited |= site->edited[facets.items[k]];
 
     g_autoptr(rm_body) body = rm_body_new(site, facets, growth);
-    rm_shape_measure(body, growth, colony);
+    double shares[RM_CLASS_IDS] = {0};
+    rm_shape_measure(body, growth, colony, shares);
+    share_states(site, shares, colony);
     if (is_stray(site, facets, colony))
         return colony->edited;
     return growth != RM_GROWTH_OUTCROP || colony->edited ||

@@ -104,9 +104,8 @@ static void take_cylinder(rm_colony *colony, rm_shape shape, rm_ellipsoid body)
 static bool measure_solid(const rm_body *body, const rm_ellipsoid *dome, rm_growth growth, rm_colony *colony,
                           rm_solid *solid)
 {
-    bool round = body->round &&
-                 rm_solid_close(body->sample, body->sample_count, body->step, &body->ellipsoid, &body->seabed, solid);
-    if (!round && !rm_solid_close(body->sample, body->sample_count, body->step, dome, &body->seabed, solid))
+    bool round = body->round && rm_solid_close(body, &body->ellipsoid, solid);
+    if (!round && !rm_solid_close(body, dome, solid))
         return false;
     colony->body = round ? colony->ellipsoid : *dome;
     colony->shape_volume = rm_ellipsoid_volume(&colony->body) / (round ? 1 : 2);
@@ -130,7 +129,7 @@ static void measure_open(const rm_body *body, const rm_ellipsoid *dome, rm_growt
         take_cylinder(colony, RM_SHAPE_TABLE, fit_table(body, dome));
     } else if (growth == RM_GROWTH_BRANCHING) {
         rm_solid envelope;
-        if (rm_solid_close(body->sample, body->sample_count, body->step, dome, &body->seabed, &envelope))
+        if (rm_solid_close(body, dome, &envelope))
             colony->seen_share = 1 - envelope.unseen_share;
         colony->volume = colony->shape_volume = bush_volume(body, dome);
         colony->shape = RM_SHAPE_HULL;
@@ -159,7 +158,7 @@ static void outline_solid(const rm_body *body, const rm_solid *solid, rm_colony 
     rm_outline_measure(within, count, body->spacing, solid->rim, RM_SOLID_SECTORS, colony);
 }
 
-void rm_shape_measure(const rm_body *body, rm_growth growth, rm_colony *colony)
+void rm_shape_measure(const rm_body *body, rm_growth growth, rm_colony *colony, double shares[RM_CLASS_IDS])
 {
     rm_vec3 unknown = {NAN, NAN, NAN};
     colony->body = colony->ellipsoid = (rm_ellipsoid){.centre = unknown, .axes = rm_mat3_identity(), .radii = unknown};
@@ -185,6 +184,11 @@ void rm_shape_measure(const rm_body *body, rm_growth growth, rm_colony *colony)
         rm_outline_measure(body->points, body->count, body->spacing, NULL, 0, colony);
     if (!closed)
         measure_open(body, &dome, growth, colony);
+
+    for (int i = 0; i < body->count; i++)
+        shares[body->class_ids[i]] += (completed ? colony->seen_share : 1) / body->count;
+    for (int i = 0; completed && i < body->sample_count; i++)
+        shares[body->class_ids[rm_body_sampled(body, i)]] += solid.unseen_near[i];
 
     double top = fmax(dome.centre.z + dome.radii.z, completed ? solid.top : -INFINITY);
     double around = 0;

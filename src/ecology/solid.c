@@ -26,7 +26,7 @@ static rm_vec3 stretched(const star *s, rm_vec3 way)
     return (rm_vec3){way.x * s->level, way.y * s->level, way.z * s->upright};
 }
 
-static void place_points(star *s, const rm_vec3 *points, int count, const rm_ellipsoid *body)
+static void place_points(star *s, const rm_vec3 *points, int count, const rm_ellipsoid *shape)
 {
     g_autofree float *sizes = g_new(float, count);
     for (int i = 0; i < count; i++) {
@@ -35,7 +35,7 @@ static void place_points(star *s, const rm_vec3 *points, int count, const rm_ell
         s->x[i] = (float)way.x;
         s->y[i] = (float)way.y;
         s->z[i] = (float)way.z;
-        s->swell[i] = rm_norm(d) > 0 ? (float)(1 / rm_ellipsoid_exit(body, s->hub, d) - 1) : 0;
+        s->swell[i] = rm_norm(d) > 0 ? (float)(1 / rm_ellipsoid_exit(shape, s->hub, d) - 1) : 0;
         sizes[i] = fabsf(s->swell[i]);
     }
     float limit = (float)(STRAY_SPREADS * 1.48 * rm_quantile(sizes, count, 0.5));
@@ -46,21 +46,25 @@ static void place_points(star *s, const rm_vec3 *points, int count, const rm_ell
 }
 
 /* Shepard's mean of the swell in one direction, which fades to zero away from the points. `blur` and `gap`, the angle
- * to the nearest point, are in radians. */
-RM_KERNEL static double swell_towards(const star *s, rm_vec3 way, float blur, double *gap)
+ * to the `closest` point, are in radians. */
+RM_KERNEL static double swell_towards(const star *s, rm_vec3 way, float blur, double *gap, int *closest)
 {
     rm_f8 sum = {0}, weights = {0}, nearest = rm_f8_all(4);
+    rm_i8 where = {0};
     for (int i = 0; i < s->count; i += 8) {
         rm_f8 x = rm_f8_load(s->x + i) - (float)way.x, y = rm_f8_load(s->y + i) - (float)way.y;
         rm_f8 z = rm_f8_load(s->z + i) - (float)way.z, square = x * x + y * y + z * z;
         rm_f8 closeness = 1 / (square + blur * blur), weight = closeness * closeness * closeness;
         sum += weight * rm_f8_load(s->swell + i);
         weights += weight;
+        where += (square < nearest) & (i - where);
         nearest = rm_f8_select(square < nearest, square, nearest);
     }
-    float least = nearest[0];
+    int lane = 0;
     for (int k = 1; k < 8; k++)
-        least = MIN(least, nearest[k]);
+        lane = nearest[k] < nearest[lane] ? k : lane;
+    float least = nearest[lane];
+    *closest = where[lane] + lane;
     *gap = sqrtf(least);
     return rm_f8_sum(sum) / rm_f8_sum(weights) * exp(-least / (2 * LUMP * LUMP));
 }
@@ -78,7 +82,7 @@ static double share_above(const rm_seabed *seabed, rm_vec3 hub, rm_vec3 reach)
     return 1;
 }
 
-static void sweep(const star *s, double step, const rm_ellipsoid *body, const rm_seabed *seabed, rm_solid *solid)
+static void sweep(const star *s, double step, const rm_ellipsoid *shape, const rm_seabed *seabed, rm_solid *solid)
 {
     double angular_step = step / cbrt(s->level * s->level * s->upright), area = 0, unseen = 0;
     *solid = (rm_solid){.top = s->hub.z};
@@ -89,8 +93,9 @@ static void sweep(const star *s, double step, const rm_ellipsoid *body, const rm
             double polar = M_PI * (ring + 0.5) / RINGS, solid_angle = width * 2 * sin(polar) * sin(M_PI / 2 / RINGS),
                    gap;
             rm_vec3 way = {sin(polar) * cos(azimuth), sin(polar) * sin(azimuth), cos(polar)};
-            double swell = swell_towards(s, way, (float)angular_step, &gap);
-            double length = rm_ellipsoid_exit(body, s->hub, stretched(s, way)) * (1 + swell);
+            int closest;
+            double swell = swell_towards(s, way, (float)angular_step, &gap, &closest);
+            double length = rm_ellipsoid_exit(shape, s->hub, stretched(s, way)) * (1 + swell);
             double share = share_above(seabed, s->hub, stretched(s, rm_scale(way, length)));
             rm_vec3 end = rm_add(s->hub, stretched(s, rm_scale(way, length * share)));
             double cone = solid_angle * pow(length * share, 3) / 3 * s->level * s->level * s->upright;
@@ -100,30 +105,35 @@ static void sweep(const star *s, double step, const rm_ellipsoid *body, const rm
                 solid->rim[sector] = end;
             if (share < 1)
                 continue;
-            double base = 3 * cone / rm_dot(rm_ellipsoid_normal(body, end), rm_sub(end, s->hub));
+            double base = 3 * cone / rm_dot(rm_ellipsoid_normal(shape, end), rm_sub(end, s->hub));
             area += base;
-            unseen += gap * length > SEEN_STEPS * angular_step ? base : 0;
+            if (gap * length > SEEN_STEPS * angular_step) {
+                unseen += base;
+                solid->unseen_near[closest] += (float)base;
+            }
         }
     }
+    for (int i = 0; area > 0 && i < RM_BODY_SAMPLES; i++)
+        solid->unseen_near[i] /= (float)area;
     solid->unseen_share = area > 0 ? unseen / area : 1;
 }
 
-bool rm_solid_close(const rm_vec3 *points, int count, double step, const rm_ellipsoid *body, const rm_seabed *seabed,
-                    rm_solid *solid)
+bool rm_solid_close(const rm_body *body, const rm_ellipsoid *shape, rm_solid *solid)
 {
-    double above = rm_ellipsoid_exit(body, body->centre, (rm_vec3){0, 0, 1});
-    double below = fmin(above, rm_seabed_clearance(seabed, body->centre));
-    if (!(above + below > step) || count == 0)
+    double above = rm_ellipsoid_exit(shape, shape->centre, (rm_vec3){0, 0, 1});
+    double below = fmin(above, rm_seabed_clearance(&body->seabed, shape->centre));
+    if (!(above + below > body->step))
         return false;
-    star s = {.hub = rm_add(body->centre, (rm_vec3){0, 0, 0.35 * above - 0.65 * below}), .count = (count + 7) / 8 * 8};
+    star s = {.hub = rm_add(shape->centre, (rm_vec3){0, 0, 0.35 * above - 0.65 * below}),
+              .count = (body->sample_count + 7) / 8 * 8};
     s.upright = 0.65 * (above + below);
-    s.level = sqrt(body->radii.x * body->radii.y * (1 - pow(rm_ellipsoid_local(body, s.hub).z, 2)));
+    s.level = sqrt(shape->radii.x * shape->radii.y * (1 - pow(rm_ellipsoid_local(shape, s.hub).z, 2)));
     g_autofree float *columns = g_new0(float, 4 * (size_t)s.count);
     s.x = columns;
     s.y = s.x + s.count;
     s.z = s.y + s.count;
     s.swell = s.z + s.count;
-    place_points(&s, points, count, body);
-    sweep(&s, step, body, seabed, solid);
+    place_points(&s, body->sample, body->sample_count, shape);
+    sweep(&s, body->step, shape, &body->seabed, solid);
     return isfinite(solid->volume);
 }

@@ -2,19 +2,17 @@
  * underneath. */
 #pragma once
 
-#include "ecology/colony.h"
-#include "ecology/seabed.h"
+#include "ecology/body.h"
 
 enum { RM_SOLID_SECTORS = 36 };
 
 typedef struct {
     double volume;
-    double unseen_share; /* of the surface above the seabed */
+    double unseen_share;                /* of the surface above the seabed */
+    float unseen_near[RM_BODY_SAMPLES]; /* the part of that share which is nearest to each point of the sample */
     double top;
     rm_vec3 rim[RM_SOLID_SECTORS]; /* the outline from above, anticlockwise */
 } rm_solid;
 
-/* `points` are an even sample of the colony's surface, about `step` apart. False if the body does not stand above
- * the seabed. */
-bool rm_solid_close(const rm_vec3 *points, int count, double step, const rm_ellipsoid *body, const rm_seabed *seabed,
-                    rm_solid *solid);
+/* `shape` stands in for what was not seen. False if it does not stand above the seabed. */
+bool rm_solid_close(const rm_body *body, const rm_ellipsoid *shape, rm_solid *solid);
