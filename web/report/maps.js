@@ -1,5 +1,7 @@
 // The reef from above: the mosaic, and beside it the classes or the heights.
 
+const LEAST_OUTLINED_PX = 10; // around anything smaller, an outline would hide the reef
+
 /** The line that runs `offset` to the left of a polyline. */
 function besideLine(line, offset) {
   return line.map(([x, y], i) => {
@@ -48,7 +50,7 @@ class MapsView {
 
   caption() {
     const belt = TOTALS.belt_m ? ` The dotted lines are the edges of the ${tidy(TOTALS.belt_m)} m belt, to which every figure is limited.` : "";
-    return `Outlines mark the colonies that were counted, and the dashed line is the transect.${belt} Blank patches were never seen.`;
+    return `Outlines mark what was counted (zoom in for the small ones), and the dashed line is the transect.${belt} Blank patches were never seen.`;
   }
 
   change(changes) {
@@ -73,7 +75,9 @@ class MapsView {
     const outline = (colony) => colony.outline.map(toScreen);
     strokeLines(context, [line.map(toScreen)], "#ffffffb0", 1, { dash: [8, 6] });
     if (belt) strokeLines(context, [-1, 1].map((side) => besideLine(line, (side * belt) / 2).map(toScreen)), INK.light, 1.5, { dash: [2, 4] });
-    if (this.showsOutlines) strokeLines(context, this.shownColonies().map(outline), onPhoto ? "#ffffffd0" : `${INK.dark}50`, onPhoto ? 0.9 : 0.3, { closed: true });
+    const zoom = toScreen([1, 0])[0] - toScreen([0, 0])[0];
+    const outlined = this.showsOutlines ? this.shownColonies().filter((colony) => colony.span * zoom > LEAST_OUTLINED_PX) : [];
+    strokeLines(context, outlined.map(outline), onPhoto ? "#ffffffd0" : `${INK.dark}50`, onPhoto ? 0.9 : 0.3, { closed: true });
     if (selected) strokeLines(context, [outline(selected)], INK.chosen, 2.5, { closed: true });
     tool?.draw?.(context, toScreen);
   }
