@@ -58,7 +58,7 @@ static void check_the_3d_view(browser *b)
 
 static void check_the_ruler(browser *b)
 {
-    browser_click(b, "#ruler");
+    browser_click(b, "#scene .ruler");
     click_scene(b, 1, -0.8, 0);
     click_scene(b, 2.5, 0, 0);
     assert_near(browser_number(b, "parseFloat($('#reading').textContent)"), 1.7, 0.03);

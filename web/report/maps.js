@@ -45,6 +45,7 @@ class MapsView {
       html("h3", {}, "From above"),
       choices({ class: "Class", height: "Height" }, this.second, (second) => this.change({ second })),
       toggle("Outlines", true, (showsOutlines) => this.change({ showsOutlines })),
+      rulerButton(this.reader),
       this.plan.tools("reef-map.png"));
   }
 

@@ -32,3 +32,9 @@ function useRuler(reader, ends = []) {
   const reading = length && html("span", {}, html("b", { id: "reading" }, length), `, rising ${metres(Math.abs(ends[1][2] - ends[0][2]))}`);
   return reader.useTool(tool, reading, rescalingForm(ends));
 }
+
+function rulerButton(reader) {
+  const ruler = button("Ruler", () => (reader.tool?.isRuler ? reader.useTool(null) : useRuler(reader)), { class: "ruler" });
+  reader.on("tool", () => ruler.setAttribute("aria-pressed", Boolean(reader.tool?.isRuler)));
+  return ruler;
+}

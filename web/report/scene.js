@@ -26,8 +26,6 @@ class SceneView {
   }
 
   tools() {
-    const ruler = button("Ruler", () => (this.reader.tool?.isRuler ? this.reader.useTool(null) : useRuler(this.reader)), { id: "ruler" });
-    this.reader.on("tool", () => ruler.setAttribute("aria-pressed", Boolean(this.reader.tool?.isRuler)));
     const save = () => {
       this.paint();
       saveCanvases("reef-3d.png", [this.reef, this.overlay], () => [0, 0]);
@@ -37,7 +35,7 @@ class SceneView {
       choices({ colour: "True colour", class: "Class", height: "Height" }, "colour", (colouring) => this.change({ colouring })),
       toggle("Camera path", true, (showsPath) => this.change({ showsPath }), { id: "path" }),
       toggle("Fitted shape", true, (showsShape) => this.change({ showsShape })),
-      ruler,
+      rulerButton(this.reader),
       button("Reset view", () => this.goHome()),
       button("Save PNG", save, { class: "quiet" }));
   }
