@@ -15,7 +15,7 @@ set(REEFMAP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-psabi -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 if(REEFMAP_SANITIZE)
-  add_compile_options(-fsanitize=${REEFMAP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-O2 -fsanitize=${REEFMAP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${REEFMAP_SANITIZE})
 endif()
 

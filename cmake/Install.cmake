@@ -3,10 +3,9 @@ include(GNUInstallDirs)
 
 # ONNX Runtime is in no distribution, so it travels with the library, along with the C++ runtime that it came with.
 set(PRIVATE_LIBDIR ${CMAKE_INSTALL_LIBDIR}/reefmap)
-get_filename_component(runtime_folder ${ONNXRUNTIME_LIBRARY} DIRECTORY)
-if(NOT runtime_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
-  file(GLOB runtime ${runtime_folder}/libonnxruntime*.so.* ${runtime_folder}/libonnxruntime_providers*.so
-       ${runtime_folder}/libstdc++.so.* ${runtime_folder}/libgcc_s.so.*)
+if(NOT ONNXRUNTIME_FOLDER IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+  file(GLOB runtime ${ONNXRUNTIME_FOLDER}/libonnxruntime*.so.* ${ONNXRUNTIME_FOLDER}/libonnxruntime_providers*.so
+       ${ONNXRUNTIME_FOLDER}/libstdc++.so.* ${ONNXRUNTIME_FOLDER}/libgcc_s.so.*)
   install(FILES ${runtime} DESTINATION ${PRIVATE_LIBDIR})
 endif()
 file(RELATIVE_PATH lib_from_bin /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})

@@ -12,3 +12,10 @@ endforeach()
 
 add_executable(run_network EXCLUDE_FROM_ALL training/run_network.c)
 target_link_libraries(run_network PRIVATE reefmap_core)
+
+# The sanitizers' runtimes would load the system's libstdc++, which is too old for ONNX Runtime, so each program names
+# the one beside it.
+get_filename_component(ONNXRUNTIME_FOLDER ${ONNXRUNTIME_LIBRARY} DIRECTORY)
+if(REEFMAP_SANITIZE AND EXISTS ${ONNXRUNTIME_FOLDER}/libstdc++.so.6)
+  link_libraries(-Wl,--push-state,--no-as-needed ${ONNXRUNTIME_FOLDER}/libstdc++.so.6 -Wl,--pop-state)
+endif()

@@ -17,8 +17,12 @@ static const char CLASSES_FILE[] = "classes.csv";
 bool rm_run_open_footage(rm_run *run, reefmap_error *error)
 {
     rm_footage_options options = rm_footage_options_from(&run->options.footage);
+    double step = run->session.step;
+    if (run->map) /* reading it again is no progress in a later stage */
+        run->session.step = 0;
     if (!run->footage)
         run->footage = rm_footage_open(&options, &run->session.job, error);
+    run->session.step = step;
     return run->footage != NULL;
 }
 
