@@ -1,7 +1,6 @@
 /* The cost of a bundle, and the loop that lowers it. */
 #include "map/bundle.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "map/schur.h"
@@ -79,8 +78,6 @@ double rm_bundle_adjust(rm_bundle *bundle, int most_steps, double enough)
         double next = stepped ? rm_bundle_cost(bundle) : INFINITY;
         if (stepped && next > cost * (1 + enough))
             next = descend(bundle, schur, damping);
-        if (TUNE("LOG", 0) > 2 && bundle->view_count > 20)
-            fprintf(stderr, "   step %d damp %g share %g cost %.1f -> %.1f\n", steps, damping, share, cost, next);
         bool settled = fabs(cost - next) < enough * share * cost;
         if (next < cost) {
             cost = next;

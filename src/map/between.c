@@ -2,7 +2,8 @@
 
 #include "map/resect.h"
 
-enum { LEAST_AGREEING = 10 };
+/* Sightings that must agree with a pose: between two keyframes, and beyond the last, where nothing else checks it. */
+enum { LEAST_BETWEEN = 10, LEAST_BEYOND = 25 };
 
 /* Seconds. A frame with too few sightings is placed between its neighbours only if they are this close. */
 static const double LONGEST_BRIDGE = 0.7;
@@ -12,10 +13,10 @@ typedef struct {
     GArray *keys; /* the keyframes, with -1 before them and the frame count after */
 } between_job;
 
-static bool resect(const rm_map *map, rm_map_frame *frame, int part, bool search)
+static bool resect(const rm_map *map, rm_map_frame *frame, int part, bool search, int least)
 {
     int usable, agreeing = rm_resect(map, frame, part, search, &usable);
-    return agreeing >= LEAST_AGREEING && agreeing > usable / 3;
+    return agreeing >= least && agreeing > usable / 3;
 }
 
 /* Carries a part on from its first or last keyframe, for as long as frames still see it. */
@@ -27,7 +28,7 @@ static void extend(const rm_map *map, int key, int step, int end)
         if (frame->part != RM_UNPOSED || frame->clip != before->clip)
             return;
         frame->cam_from_world = before->cam_from_world;
-        if (!resect(map, frame, before->part, true))
+        if (!resect(map, frame, before->part, true, LEAST_BEYOND))
             return;
         frame->part = before->part;
     }
@@ -40,10 +41,10 @@ static void bridge(const rm_map *map, int first, int last)
         rm_map_frame *frame = rm_map_frame_at(map, i);
         rm_pose guess = rm_pose_between(&a->cam_from_world, &b->cam_from_world, (double)(i - first) / (last - first));
         frame->cam_from_world = guess;
-        bool found = resect(map, frame, a->part, false);
+        bool found = resect(map, frame, a->part, false, LEAST_BETWEEN);
         if (!found) {
             frame->cam_from_world = guess;
-            found = resect(map, frame, a->part, true);
+            found = resect(map, frame, a->part, true, LEAST_BETWEEN);
         }
         if (!found)
             frame->cam_from_world = guess;

@@ -3,7 +3,6 @@
 
 #include "base/pool.h"
 #include "map/camera.h"
-#include "track/tune.h"
 
 typedef struct {
     rm_camera camera;
@@ -68,7 +67,7 @@ double rm_bundle_adjust_from_afar(rm_bundle *bundle, int most_steps, double enou
 /* The miss at which a sighting of this point counts half. */
 static inline double rm_bundle_robust_scale(const rm_bundle *bundle, const rm_bundle_point *point)
 {
-    return TUNE("CAUCHY", 2) * bundle->noise * (point->source < 0 ? bundle->tie_widening : 1);
+    return 2 * bundle->noise * (point->source < 0 ? bundle->tie_widening : 1);
 }
 
 static inline rm_target rm_bundle_target(const rm_bundle *bundle, const rm_map_point *point)

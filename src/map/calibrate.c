@@ -1,15 +1,12 @@
 #include "map/calibrate.h"
 
-#include "track/tune.h"
-#include <stdio.h>
-
 enum { POINTS_A_VIEW = 40, LEAST_POINTS = 500 }; /* that the models are compared on */
 
 /* Tracking errors are shared along a track and between neighbours, so the sightings know less than their number
  * suggests. Beliefs are tightened by this factor to hold their own against them. */
 static const double OVERCONFIDENCE = 5;
-#define GAIN_FOR_RADIAL_TERMS TUNE("RGAIN", 0.01F) /* share of the cost */
-static const double LEAST_READOUT = 0.003;         /* seconds; less is taken for noise */
+static const double GAIN_FOR_RADIAL_TERMS = 0.01; /* share of the cost */
+static const double LEAST_READOUT = 0.003;        /* seconds; less is taken for noise */
 static const double ENOUGH = 1e-3;
 
 rm_lens rm_calibrate_guess(int width, int height, double focal_hint)
@@ -28,16 +25,6 @@ static rm_lens_belief belief_for(const rm_lens *lens, bool radial_terms, rm_cali
     return belief;
 }
 
-static void show(const char *what, const rm_bundle *b, double cost)
-{
-    const rm_lens *l = &b->lens;
-    if (TUNE("LOG", 0))
-        fprintf(stderr,
-                "%s views %d pts %d obs %d noise %.3f cost %.1f model %d f %.2f c %.2f %.2f k %.4f %.4f ro %.4f\n",
-                what, b->view_count, b->point_count, b->sighting_count, b->noise, cost, l->model, l->focal, l->cx,
-                l->cy, l->k1, l->k2, l->readout);
-}
-
 /* Adjusts a copy of `from` with another lens, and puts it in `best` if it costs less than `*to_beat`. */
 static void try_lens(const rm_bundle *from, const rm_lens *lens, bool radial_terms, rm_calibration kind,
                      rm_bundle *best, double *to_beat)
@@ -46,7 +33,6 @@ static void try_lens(const rm_bundle *from, const rm_lens *lens, bool radial_ter
     trial->lens = *lens;
     trial->belief = belief_for(lens, radial_terms, kind);
     double cost = rm_bundle_adjust_from_afar(trial, radial_terms ? 12 : 5, ENOUGH);
-    show(radial_terms ? "  free" : "  plain", trial, cost);
     if (cost < *to_beat) {
         rm_bundle beaten = *best;
         *best = *trial;
@@ -76,6 +62,12 @@ static void choose_model(rm_bundle *bundle, rm_calibration kind, double farthest
         try_lens(bundle, &radial, true, kind, bundle, &cost);
 }
 
+static void drop_faint_readout(rm_bundle *bundle)
+{
+    if (fabs(bundle->lens.readout) < LEAST_READOUT)
+        bundle->lens.readout = bundle->belief.slack[RM_LENS_READOUT] = 0;
+}
+
 void rm_calibrate(rm_bundle *bundle, rm_calibration kind)
 {
     enum { MOST_ROUNDS = 3, FEW_VIEWS = 20 };
@@ -85,10 +77,19 @@ void rm_calibrate(rm_bundle *bundle, rm_calibration kind)
         double noise = bundle->noise;
         choose_model(bundle, kind, (bundle->view_count < FEW_VIEWS ? 0.1 : 0.004) * side);
         rm_bundle_review(bundle, true);
-        show("chosen", bundle, 0);
         if (bundle->noise > 0.85 * noise)
             break;
     }
-    if (fabs(bundle->lens.readout) < LEAST_READOUT)
-        bundle->lens.readout = bundle->belief.slack[RM_LENS_READOUT] = 0;
+    drop_faint_readout(bundle);
+}
+
+void rm_calibrate_readout(rm_bundle *bundle, bool rolling)
+{
+    bundle->belief = (rm_lens_belief){0};
+    if (rolling)
+        bundle->belief.slack[RM_LENS_READOUT] =
+            belief_for(&bundle->lens, false, RM_CALIBRATE_VIDEO).slack[RM_LENS_READOUT];
+    rm_bundle_adjust_from_afar(bundle, 4, ENOUGH);
+    rm_bundle_review(bundle, true);
+    drop_faint_readout(bundle);
 }

@@ -16,3 +16,7 @@ typedef enum {
 /* Tries each model, and leaves the bundle adjusted to the best, with a belief that frees only the unknowns that the
  * footage supports. */
 void rm_calibrate(rm_bundle *bundle, rm_calibration kind);
+
+/* Adjusts the bundle with the lens held but for its readout, which changes with the camera's mode and so is not
+ * part of most profiles. Measures the noise. */
+void rm_calibrate_readout(rm_bundle *bundle, bool rolling);

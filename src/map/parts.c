@@ -1,5 +1,9 @@
 #include "map/parts.h"
 
+enum { LEAST_KEYFRAMES = 3, LEAST_SURE_POINTS = 60, LEAST_SURE_AT_END = 30 };
+
+static const double SHORTEST_SIDE_PART = 2.5; /* seconds; the largest part may be shorter */
+
 GArray *rm_map_keyframes(const rm_map *map, int part)
 {
     GArray *keys = g_array_new(false, false, sizeof(int));
@@ -36,6 +40,48 @@ void rm_map_sort_parts(rm_map *map)
     }
 }
 
+static int sure_points_in(const rm_map *map, int frame)
+{
+    const rm_map_frame *seen_from = rm_map_frame_at(map, frame);
+    int sure = 0;
+    rm_vec3 position;
+    for (int i = 0; i < seen_from->sighting_count; i++)
+        sure += rm_map_point_position(map, rm_map_sighting(map, seen_from, i)->point, &position);
+    return sure;
+}
+
+static void trim_part(rm_map *map, int part)
+{
+    g_autoptr(GArray) keys = rm_map_keyframes(map, part);
+    const int *frames = (const int *)keys->data;
+    int first = 0, last = (int)keys->len - 1, most = 0;
+    while (first <= last && sure_points_in(map, frames[first]) < LEAST_SURE_AT_END)
+        first++;
+    while (first <= last && sure_points_in(map, frames[last]) < LEAST_SURE_AT_END)
+        last--;
+    for (int i = first; i <= last && most < LEAST_SURE_POINTS; i++)
+        most = MAX(most, sure_points_in(map, frames[i]));
+    bool slight =
+        last - first + 1 < LEAST_KEYFRAMES || most < LEAST_SURE_POINTS ||
+        (part > 0 && !map->stills &&
+         rm_map_frame_at(map, frames[last])->time - rm_map_frame_at(map, frames[first])->time < SHORTEST_SIDE_PART);
+    for (int i = 0; i < rm_map_frame_count(map); i++) {
+        rm_map_frame *frame = rm_map_frame_at(map, i);
+        if (frame->part == part && (slight || i < frames[first] || i > frames[last]))
+            frame->part = RM_UNPOSED;
+    }
+}
+
+void rm_map_drop_slight_parts(rm_map *map)
+{
+    rm_map_sort_parts(map);
+    for (int part = 0; part < map->part_count; part++)
+        trim_part(map, part);
+    rm_map_sort_parts(map);
+    for (int i = 0; i < rm_map_frame_count(map); i++)
+        rm_map_frame_at(map, i)->key &= rm_map_frame_at(map, i)->part != RM_UNPOSED;
+}
+
 void rm_map_prune(rm_map *map)
 {
     g_autofree int *numbers = g_new(int, map->points->len);
@@ -49,7 +95,6 @@ void rm_map_prune(rm_map *map)
     for (int i = 0; i < rm_map_frame_count(map); i++) {
         rm_map_frame *frame = rm_map_frame_at(map, i);
         int first = sightings;
-        frame->key &= frame->part != RM_UNPOSED;
         for (int k = 0; k < frame->sighting_count; k++) {
             rm_sighting sighting = *rm_map_sighting(map, frame, k);
             sighting.point = numbers[sighting.point];

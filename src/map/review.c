@@ -4,11 +4,13 @@
 #include "base/quantile.h"
 #include "geometry/linear.h"
 #include "map/point_system.h"
-#include "track/tune.h"
 
 enum { BATCH = 512 };
 
 static const double LEAST_NOISE = 0.1;
+/* In units of the noise: the most that one sighting counts, and the mean square beyond which a point is moving. */
+static const double WORST_MISS = 6, MOST_MEAN_SQUARE = 6;
+static const double BENEFIT_OF_DOUBT = 4; /* sightings of the usual noise that each point is credited with */
 /* Two sightings always meet somewhere, even on a fish, so they alone never make a point sure. */
 static const float DOUBT_OF_PAIR = 0.05F;
 
@@ -87,18 +89,16 @@ static double median_miss(const review *r)
     return isfinite(median) ? fmax(median, LEAST_NOISE) : bundle->noise;
 }
 
-/* Some tracks slide or wander all along, so each is weighed by its own misses. Those of a long track mostly repeat
- * each other, since its patch changes slowly. */
+/* Some tracks slide or wander all along, so each is weighed by its own misses. */
 static void judge(rm_bundle_point *p, const float *misses, double noise)
 {
     double squares = 0, freedom = p->count - 1.5;
     for (int i = p->first; i < p->first + p->count; i++)
-        squares += fmin(pow(misses[i] / noise, 2), TUNE("CAP", 36));
+        squares += fmin(pow(misses[i] / noise, 2), WORST_MISS * WORST_MISS);
     bool behind = p->point.nearness < 0 && p->point.doubt < 0.5F;
-    if (behind || !(squares < TUNE("STILL", 6) * freedom))
+    if (behind || !(squares < MOST_MEAN_SQUARE * freedom))
         p->point.doubt = INFINITY;
-    double benefit = TUNE("BENEFIT", 4);
-    p->weight = (benefit + freedom) / (benefit + squares / 1.44) / (1 + p->count / TUNE("REPEAT", 1000));
+    p->weight = (BENEFIT_OF_DOUBT + freedom) / (BENEFIT_OF_DOUBT + squares * M_LN2);
 }
 
 void rm_bundle_review(rm_bundle *bundle, bool measure_noise)

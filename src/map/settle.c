@@ -6,13 +6,8 @@
 #include "map/level.h"
 #include "map/parts.h"
 #include "map/ties.h"
-#include "track/tune.h"
 
-enum {
-    LEAST_KEYFRAMES = 3,
-    LEAST_SURE_POINTS = 60,
-    CALIBRATION_VIEWS = 100 /* keyframes on which the lens models are compared */
-};
+enum { CALIBRATION_VIEWS = 100 }; /* keyframes on which the lens models are compared */
 
 static rm_bundle *gather_part(const rm_map *map, int part, rm_pool *pool)
 {
@@ -59,28 +54,9 @@ static void adjust_part(rm_map *map, int part, const rm_lens_belief *belief, rm_
         bundle->belief = *belief;
     rm_bundle_adjust_from_afar(bundle, 3, 1e-2);
     rm_bundle_review(bundle, true);
-    rm_bundle_adjust(bundle, 8, TUNE("ENOUGH", 1e-4F));
+    rm_bundle_adjust(bundle, 8, 1e-4);
     rm_bundle_review(bundle, false);
     rm_bundle_scatter(bundle, map);
-}
-
-static void drop_slight_parts(rm_map *map)
-{
-    g_autofree int *sure = g_new0(int, map->part_count);
-    rm_vec3 position;
-    for (int i = 0; i < (int)map->points->len; i++) {
-        int part = rm_map_frame_at(map, rm_map_point_at(map, i)->anchor)->part;
-        if (part != RM_UNPOSED)
-            sure[part] += rm_map_point_position(map, i, &position);
-    }
-    for (int part = 0; part < map->part_count; part++) {
-        g_autoptr(GArray) keys = rm_map_keyframes(map, part);
-        if (keys->len < LEAST_KEYFRAMES || sure[part] < LEAST_SURE_POINTS)
-            rm_map_hand_over(map, part, RM_UNPOSED);
-    }
-    rm_map_sort_parts(map);
-    for (int i = 0; i < rm_map_frame_count(map); i++)
-        rm_map_frame_at(map, i)->key &= rm_map_frame_at(map, i)->part != RM_UNPOSED;
 }
 
 static void pose_and_level(rm_map *map, rm_pool *pool)
@@ -90,27 +66,42 @@ static void pose_and_level(rm_map *map, rm_pool *pool)
         rm_map_level(map, part);
 }
 
-void rm_map_settle(rm_map *map, rm_pool *pool)
+/* Chooses the lens, or tests the one given, and returns which of its unknowns stay free. */
+static rm_lens_belief settle_lens(rm_map *map, rm_pool *pool, rm_lens_verdict *verdict)
 {
-    drop_slight_parts(map);
-    if (!map->part_count)
-        return;
-    rm_map_pose_between(map, pool);
-    rm_lens_belief belief = {0};
-    if (!map->lens_given) {
-        g_autoptr(rm_bundle) sample = gather_for_calibration(map, pool);
+    g_autoptr(rm_bundle) sample = gather_for_calibration(map, pool);
+    if (map->lens_given) {
+        rm_calibrate_readout(sample, !map->stills);
+        g_autoptr(rm_bundle) freed = rm_bundle_copy(sample);
+        rm_calibrate(freed, map->stills ? RM_CALIBRATE_STILLS : RM_CALIBRATE_VIDEO);
+        *verdict = (rm_lens_verdict){freed->lens, sample->noise / freed->noise};
+    } else {
         rm_calibrate(sample, map->stills ? RM_CALIBRATE_STILLS : RM_CALIBRATE_VIDEO);
-        belief = sample->belief;
-        map->lens = sample->lens;
-        g_autoptr(GArray) keys = rm_map_keyframes(map, 0);
-        if (sample->view_count == (int)keys->len)
-            rm_bundle_scatter(sample, map);
     }
-    for (int part = 0; part < map->part_count; part++)
-        adjust_part(map, part, part == 0 ? &belief : NULL, pool);
-    drop_slight_parts(map);
+    map->lens = sample->lens;
+    g_autoptr(GArray) keys = rm_map_keyframes(map, 0);
+    if (sample->view_count == (int)keys->len)
+        rm_bundle_scatter(sample, map);
+    return sample->belief;
+}
+
+rm_lens_verdict rm_map_settle(rm_map *map, rm_pool *pool)
+{
+    rm_lens_verdict verdict = {map->lens, 1};
+    rm_map_drop_slight_parts(map);
+    if (!map->part_count)
+        return verdict;
+    rm_map_pose_between(map, pool);
+    rm_lens_belief belief = settle_lens(map, pool, &verdict);
+    adjust_part(map, 0, &belief, pool);
+    double noise = map->noise;
+    for (int part = 1; part < map->part_count; part++)
+        adjust_part(map, part, NULL, pool);
+    map->noise = noise;
+    rm_map_drop_slight_parts(map);
     rm_map_prune(map);
     pose_and_level(map, pool);
+    return verdict;
 }
 
 /* Ties start far out, where the robust loss would take them for blunders. So the loss starts wide, and narrows. */

@@ -5,9 +5,10 @@
 
 #include "base/simd.h"
 #include "track/detail.h"
-#include "track/tune.h"
 
 enum { BLOCK = 4, MARGIN = 3 /* blocks */ };
+
+static const float WEAKEST = 0.04F; /* as strength_at measures it */
 
 typedef struct {
     float xx, xy, yy;
@@ -103,7 +104,7 @@ static GArray *find_peaks(const rm_image *detail, const rm_image *taken, const r
     GArray *peaks = g_array_new(false, false, sizeof(candidate));
     for (int i = columns; i < (rows - 1) * columns; i++) {
         float s = strength[i];
-        if (s > TUNE("WEAKEST", 0.04F) && s >= strength[i - 1] && s >= strength[i + 1] && s >= strength[i - columns] &&
+        if (s > WEAKEST && s >= strength[i - 1] && s >= strength[i + 1] && s >= strength[i - columns] &&
             s >= strength[i + columns])
             g_array_append_val(peaks, ((candidate){s / (float)at_block(spacing, taken, i), i}));
     }

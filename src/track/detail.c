@@ -4,7 +4,6 @@
 #include <stdbool.h>
 
 #include "base/simd.h"
-#include "track/tune.h"
 
 enum {
     STRIP = 68, /* rows worked on at a time, so that they stay in the cache */
@@ -13,10 +12,11 @@ enum {
     RING = 8
 };
 
+static const float NOISE = 1; /* grey levels: fainter detail than this is not raised to full contrast */
+
 typedef struct {
     const rm_image *from;
     rm_image *to;
-    float noise;
 } level_job;
 
 /* The last few rows of one step, each with REACH spare values at either end. */
@@ -62,14 +62,10 @@ RM_INLINE void blur(ring rows, int y, int width, const float *taps, int reach, f
 /* band = fine blur - wide blur; detail = band / sqrt(local mean of band^2 + noise^2) */
 RM_KERNEL static void make_strip(void *context, int strip)
 {
-    const float a = TUNE("FINE", 0.25F), fine[] = {1 - 2 * a, a};
-    const float wides[][4] = {{20 / 64.F, 15 / 64.F, 6 / 64.F, 1 / 64.F},
-                              {4 / 16.F, 3 / 16.F, 2 / 16.F, 1 / 16.F},
-                              {1 / 7.F, 1 / 7.F, 1 / 7.F, 1 / 7.F}};
-    const float *wide = wides[(int)TUNE("WIDE", 1)], *local = wides[(int)TUNE("LOCAL", 2)];
+    static const float fine[] = {0.5F, 0.25F}, wide[] = {4 / 16.F, 3 / 16.F, 2 / 16.F, 1 / 16.F};
+    static const float local[] = {1 / 7.F, 1 / 7.F, 1 / 7.F, 1 / 7.F};
     const level_job *job = context;
     int width = job->from->width, height = job->from->height, stride = width + 16;
-    float noise = job->noise;
     g_autofree float *memory = g_new0(float, (size_t)stride *(3 * RING + 2));
     ring grey = {memory, stride}, band = {grey.values + RING * stride, stride};
     ring energy = {band.values + RING * stride, stride};
@@ -95,7 +91,7 @@ RM_KERNEL static void make_strip(void *context, int strip)
         const float *restrict centre = row_of(band, y - 2 * REACH);
         uint8_t *restrict out = job->to->pixels + (ptrdiff_t)(y - 2 * REACH) * width;
         for (int x = 0; x < width; x++) {
-            int value = (int)(RM_DETAIL_UNIT * centre[x] / sqrtf(blurred[x] + noise * noise) + (RM_DETAIL_ZERO + 0.5F));
+            int value = (int)(RM_DETAIL_UNIT * centre[x] / sqrtf(blurred[x] + NOISE * NOISE) + (RM_DETAIL_ZERO + 0.5F));
             out[x] = (uint8_t)CLAMP(value, 0, 255);
         }
     }
@@ -125,7 +121,7 @@ void rm_detail_make(rm_detail *detail, const rm_image *luma, rm_pool *pool)
         }
         if (!detail->level[level].pixels)
             detail->level[level] = rm_image_new(from->width, from->height, 1);
-        level_job job = {from, &detail->level[level], TUNE("NOISE", 1)};
+        level_job job = {from, &detail->level[level]};
         rm_parallel_for(pool, (from->height + STRIP - 1) / STRIP, make_strip, &job);
     }
 }

@@ -7,7 +7,6 @@
 #include "geometry/nearby.h"
 #include "geometry/pose.h"
 #include "track/trail.h"
-#include "track/tune.h"
 
 enum {
     MOST_TRAILS = 1800,
@@ -17,7 +16,10 @@ enum {
     NEIGHBOURS = 5
 };
 
-#define WANTED_TRAILS TUNE("WANTED", 650)
+static const float WANTED_TRAILS = 650;
+static const float GOOD_ERROR = 0.6F;  /* pixels; a worse trail counts as only part of one */
+static const float LEAST_ERROR = 0.1F; /* pixels, from sliding, which no single frame shows */
+static const float SURE_VOTE = 0.08F;
 static const float CLOSEST = 9, BARREN = 17, WIDEST = 36; /* pixels between new trails */
 
 static const double KEY_MOVE = 0.033;  /* of the picture's long side */
@@ -69,7 +71,7 @@ static rm_spot jolt_by_gyro(rm_flow *flow, const rm_frame *frame)
 }
 
 /* Sums the scores of a spread of trails. Too faint to trust one by one, together they show how the camera jolted.
- * Returns how far the peak stands above the other scores, in their standard deviations. */
+ * Returns the mean squared score at the peak. */
 static float vote(const rm_flow *flow, const int *voters, int count, int level, rm_spot *jolt)
 {
     enum { AREA = RM_SHIFTS * RM_SHIFTS };
@@ -101,17 +103,20 @@ static int choose_voters(const rm_flow *flow, int *voters)
     return chosen;
 }
 
-static rm_spot find_jolt(const rm_flow *flow, rm_spot guess)
+/* Looks for no jolt first, then for the gyro's, then ever more widely, and stops once the trails agree. */
+static rm_spot find_jolt(const rm_flow *flow, rm_spot by_gyro)
 {
     int voters[VOTERS], count = choose_voters(flow, voters);
-    rm_spot best = guess;
+    rm_spot best = {0, 0};
     float best_support = 0.01F;
-    for (int start = 1; count && start < RM_DETAIL_LEVELS && best_support < TUNE("SURE", 0.08F); start++) {
-        rm_spot jolt = guess;
+    for (int attempt = 0; count && attempt < RM_DETAIL_LEVELS && best_support < SURE_VOTE; attempt++) {
+        if (attempt == 1 && by_gyro.x == 0 && by_gyro.y == 0)
+            continue;
+        rm_spot jolt = attempt == 1 ? by_gyro : (rm_spot){0, 0};
         float support = 0;
-        for (int level = start; level >= 1; level--)
+        for (int level = MAX(attempt, 1); level >= 1; level--)
             support = vote(flow, voters, count, level, &jolt);
-        if (support > best_support * (start > 1 ? 1.3F : 1)) {
+        if (support > best_support * (attempt ? 1.3F : 1)) {
             best_support = support;
             best = jolt;
         }
@@ -159,7 +164,7 @@ static bool key_is_due(const rm_flow *flow, double time, int *proven)
     /* A slow swim gets closer keyframes, since stereo and colour need views as well as baseline. */
     double patience = CLAMP(USUAL_WAIT / (time - flow->key_time), 0.4, 1);
     return rm_quantile(moves, (size_t)found, 0.5) > patience * KEY_MOVE * MAX(picture->width, picture->height) ||
-           (flow->since_key >= 4 && (float)*proven < TUNE("THIN", 0.9F) * (float)flow->proven_at_key);
+           (flow->since_key >= 4 && (float)*proven < 0.9F * (float)flow->proven_at_key);
 }
 
 /* Starts a trail with the median velocity and likeness of the nearest guides. */
@@ -188,7 +193,7 @@ static float worth(const rm_flow *flow)
     float sum = 0;
     for (int i = 0; i < flow->count; i++)
         if (rm_trail_proven(&flow->trails[i]) && !flow->trails[i].missed)
-            sum += fminf(1, powf(TUNE("GOOD", 0.6F) / flow->trails[i].error, 2));
+            sum += fminf(1, powf(GOOD_ERROR / flow->trails[i].error, 2));
     return sum;
 }
 
@@ -260,7 +265,7 @@ void rm_flow_push(rm_flow *flow, const rm_frame *frame, const rm_image *moving, 
     }
     for (int i = 0; i < flow->count; i++) {
         const rm_trail *trail = &flow->trails[i];
-        rm_feature feature = {trail->id, trail->warp.x, trail->warp.y, 1 / hypotf(trail->error, TUNE("FLOOR", 0.1F))};
+        rm_feature feature = {trail->id, trail->warp.x, trail->warp.y, 1 / hypotf(trail->error, LEAST_ERROR)};
         if (!trail->missed)
             g_array_append_val(out->features, feature);
     }

@@ -3,7 +3,6 @@
 #include "map/calibrate.h"
 #include "map/resect.h"
 #include "track/start.h"
-#include <stdio.h>
 
 enum {
     FREE_VIEWS = 6,  /* keyframes that the local adjustment moves */
@@ -133,28 +132,36 @@ static void try_to_start(rm_mapper *mapper, bool last_chance)
         calibrate(mapper, false);
 }
 
-static rm_pose predict(const rm_mapper *mapper, const rm_map_frame *frame)
+static rm_pose predict(const rm_mapper *mapper, const rm_map_frame *frame, bool by_gyro)
 {
     const int *latest = keys_of(mapper) + mapper->keys->len - 1;
     const rm_map_frame *a = rm_map_frame_at(mapper->map, latest[-1]), *b = rm_map_frame_at(mapper->map, latest[0]);
     double onward = fmin((double)(frame->index - b->index) / (b->index - a->index), 2);
     rm_pose pose = rm_pose_between(&a->cam_from_world, &b->cam_from_world, 1 + onward);
-    if (!frame->attitude.has_turn || !b->attitude.has_turn)
+    if (!by_gyro || !frame->attitude.has_turn || !b->attitude.has_turn)
         return pose;
     rm_mat3 turn = rm_multiply(frame->attitude.cam_from_start, rm_transpose(b->attitude.cam_from_start));
     return rm_pose_at(rm_multiply(turn, b->cam_from_world.rotation), rm_pose_centre(&pose));
+}
+
+/* The gyro comes second, as its clock may be a second off in a file that was trimmed. */
+static bool locate(const rm_mapper *mapper, rm_map_frame *frame, int part)
+{
+    for (int by_gyro = 0; by_gyro <= frame->attitude.has_turn; by_gyro++) {
+        frame->cam_from_world = predict(mapper, frame, by_gyro);
+        int usable, agreeing = rm_resect(mapper->map, frame, part, true, &usable);
+        if (agreeing >= LEAST_AGREEING && agreeing >= usable / 5)
+            return true;
+    }
+    return false;
 }
 
 static bool extend(rm_mapper *mapper, int key)
 {
     rm_map *map = mapper->map;
     rm_map_frame *frame = rm_map_frame_at(map, key);
-    frame->cam_from_world = predict(mapper, frame);
-    int part = map->part_count - 1, usable, agreeing = rm_resect(map, frame, part, true, &usable);
-    if (TUNE("LOG", 0) > 1 || (TUNE("LOG", 0) && (agreeing < 40 || agreeing < usable / 2)))
-        fprintf(stderr, "key %d: %d of %d of %d noise %.2f\n", key, agreeing, usable, frame->sighting_count,
-                map->noise);
-    if (agreeing < LEAST_AGREEING || agreeing < usable / 5)
+    int part = map->part_count - 1;
+    if (!locate(mapper, frame, part))
         return false;
     frame->part = frame->stretch = part;
     g_array_append_val(mapper->keys, key);
@@ -170,7 +177,7 @@ static bool extend(rm_mapper *mapper, int key)
         bundle->noise = map->noise;
     }
     rm_bundle_review(bundle, false);
-    rm_bundle_adjust(bundle, (int)TUNE("LOCAL_STEPS", 2), 2e-2);
+    rm_bundle_adjust(bundle, 2, 2e-2);
     rm_bundle_scatter(bundle, map);
     calibrate(mapper, false);
     return true;

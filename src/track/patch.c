@@ -5,11 +5,10 @@
 #include "base/simd.h"
 #include "geometry/linear.h"
 #include "track/detail.h"
-#include "track/tune.h"
 
 enum { MOST_STEPS = 6 };
 
-#define SETTLED TUNE("SETTLED", 0.06F)   //      /* patch steps */
+static const float SETTLED = 0.06F;      /* patch steps */
 static const float FARTHEST_MOVE = 2.5F; /* patch steps */
 /* Neighbouring values of a band-passed picture share their noise: this many count as one. */
 static const float VALUES_PER_SAMPLE = 6;
@@ -111,7 +110,6 @@ RM_KERNEL static void sum_patch(const rm_patch *patch, const rm_patch *seen, pat
     const rm_f8 lanes = {-7.5F, -6.5F, -5.5F, -4.5F, -3.5F, -2.5F, -1.5F, -0.5F};
     /* Moments in u and v (1, u, v, uu, uv, vv) of the gradient's products, and (1, u, v) of gradient times miss. */
     rm_f8 moments[3][6] = {0}, pulls[2][3] = {0}, tt = {0}, ts = {0}, ss = {0}, cross = {0}, total = {0};
-    float robust = TUNE("ROBUST", 0);
     for (int half = 0; half < RM_PATCH; half += 8) {
         rm_f8 u = lanes + (float)half, across = rm_f8_load(TAPER + half), columns[3][3] = {0}, misses[2][2] = {0};
         for (int row = 1; row < RM_PATCH - 1; row++) {
@@ -122,8 +120,6 @@ RM_KERNEL static void sum_patch(const rm_patch *patch, const rm_patch *seen, pat
             tt += weight * value * value;
             ts += weight * value * there;
             ss += weight * there * there;
-            if (robust > 0)
-                weight /= 1 + robust * miss * miss;
             rm_f8 gx = slope(t, 1), gy = slope(t, RM_PATCH), wx = weight * gx, wy = weight * gy;
             cross += wx * slope(s, 1) + wy * slope(s, RM_PATCH);
             rm_f8 products[3] = {wx * gx, wx * gy, wy * gy}, pulled[2] = {wx * miss, wy * miss};
@@ -202,10 +198,10 @@ bool rm_patch_refine(const rm_patch *patch, const rm_image *detail, float slack,
             so_far[i] += move[i];
         if (so_far[0] * so_far[0] + so_far[1] * so_far[1] > FARTHEST_MOVE * FARTHEST_MOVE)
             return false;
-        if (move[0] * move[0] + move[1] * move[1] <
-            SETTLED * SETTLED * (1 + TUNE("LOOSE", 5) * sums.variance * (float)step)) {
-            if (TUNE("RECUT", 1))
-                rm_patch_cut(detail, warp, RM_PATCH, fit->seen.values);
+        /* A noisy fit need not settle as finely. */
+        if (move[0] * move[0] + move[1] * move[1] < SETTLED * SETTLED * (1 + 5 * sums.variance * (float)step)) {
+            /* What the trail learns from must lie where the fit ended, or the trail would lag. */
+            rm_patch_cut(detail, warp, RM_PATCH, fit->seen.values);
             const float *s = warp->shape;
             fit->error = worst_error(sums.normal, noise / shared) * sqrtf(fabsf(s[0] * s[3] - s[1] * s[2]));
             return true;

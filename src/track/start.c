@@ -3,7 +3,6 @@
 #include "geometry/two_views.h"
 #include "map/bundle.h"
 #include "map/resect.h"
-#include <stdio.h>
 
 enum { LEAST_SHARED = 25, PLENTY_SHARED = 80 };
 
@@ -94,8 +93,10 @@ static double support(const rm_bundle *bundle, double noise)
 static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, bool last_chance, rm_pool *pool)
 {
     rm_pose motions[RM_MOST_MOTIONS];
-    rm_bundle *built[RM_MOST_MOTIONS];
+    rm_bundle *built[RM_MOST_MOTIONS] = {0};
     int found = rm_two_view_motions(p->first, p->last, p->count, TOLERANCE, motions), best = 0;
+    if (!found)
+        return false;
     double noise = INFINITY, map_noise = map->noise, supports[RM_MOST_MOTIONS] = {0};
     for (int i = 0; i < found; i++) {
         built[i] = build_on(map, keys, count, &motions[i], pool);
@@ -105,10 +106,6 @@ static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, 
     for (int i = 0; i < found; i++) {
         supports[i] = support(built[i], noise);
         best = supports[i] > supports[best] ? i : best;
-        if (TUNE("LOG", 0))
-            fprintf(stderr, "start %d..%d (%d keys, %d shared) t %.2f %.2f %.2f noise %.2f support %.0f\n", keys[0],
-                    keys[count - 1], count, p->count, motions[i].shift.x, motions[i].shift.y, motions[i].shift.z,
-                    built[i]->noise, supports[i]);
     }
     bool clear = supports[best] > LEAST_SHARED * count * 0.7;
     clear &= !map->part_count || noise < 2 * map_noise; /* by now the lens is known */

@@ -3,9 +3,13 @@
 #include <string.h>
 
 #include "base/quantile.h"
+#include "map/attitude.h"
 #include "map/calibrate.h"
 #include "map/settle.h"
 #include "track/method.h"
+
+static const double MOST_MISFIT = 1.4; /* as in rm_lens_verdict */
+static const double MOST_NOISE = 3.5;  /* as in rm_map; real footage has 0.7 to 1.7 */
 
 struct rm_tracker {
     const rm_job *job;
@@ -80,14 +84,35 @@ static bool explain(const rm_map *map, float tracks, reefmap_error *error)
                    "steadily for a few metres, 1 to 2 m above the reef.");
 }
 
+/* A lens that does not fit bends the whole reef, and every size with it. */
+static bool lens_fits(const rm_map *map, const rm_lens_verdict *verdict, reefmap_error *error)
+{
+    if (verdict->misfit > MOST_MISFIT)
+        return rm_fail(error, REEFMAP_BAD_INPUT,
+                       "The lens given does not fit this footage: points miss by %.1f times as much as with the best "
+                       "lens, whose focal length is %+.0f%% from it. Leave out --camera, or give the lens for this "
+                       "camera, mode and housing.",
+                       verdict->misfit, 100 * (rm_lens_sharpness(&verdict->best) / rm_lens_sharpness(&map->lens) - 1));
+    if (map->noise > MOST_NOISE)
+        return rm_fail(error, REEFMAP_FAILED,
+                       "No map: no lens explains this footage, whose points miss by %.1f times their expected error. "
+                       "SuperView, HyperView, zooming and some editors stretch the picture. Film in Linear or Wide, "
+                       "and use the camera's own files.",
+                       map->noise);
+    return true;
+}
+
 rm_map *rm_tracker_finish(rm_tracker *tracker, reefmap_error *error)
 {
     tracker->method.close(g_steal_pointer(&tracker->state));
     float tracks = tracks_carried_on(tracker->map);
-    rm_map_settle(tracker->map, tracker->job->pool);
+    rm_lens_verdict verdict = rm_map_settle(tracker->map, tracker->job->pool);
     if (!tracker->map->part_count) {
         explain(tracker->map, tracks, error);
         return NULL;
     }
+    if (!lens_fits(tracker->map, &verdict, error))
+        return NULL;
+    rm_map_check_attitudes(tracker->map, tracker->job);
     return g_steal_pointer(&tracker->map);
 }

@@ -2,11 +2,12 @@
 
 #include <math.h>
 
-#include "track/tune.h"
-
 enum { LONGEST_COAST = 4 /* frames */, FINE_SHIFTS = 8 };
 
-#define EDGE TUNE("EDGE", 9) // /* pixels that a trail keeps from the picture's edge */
+static const float EDGE = 9;            /* pixels that a trail keeps from the picture's edge */
+static const float FIRST_ERROR = 0.15F; /* pixels, of the sighting that defines the patch */
+static const float WORST_ERROR = 1.6F;  /* pixels */
+static const float MOST_STRETCH = 1.5F; /* before a patch is cut afresh */
 
 static rm_warp upright(float x, float y, float step)
 {
@@ -17,13 +18,13 @@ static rm_warp upright(float x, float y, float step)
  * relief unfolds under it. */
 static float step_for(float likeness)
 {
-    return CLAMP(TUNE("STEP", 0.95F) + 2.5F * (0.88F - likeness), TUNE("STEP", 0.95F), TUNE("STEPMAX", 1.5F));
+    return CLAMP(0.95F + 2.5F * (0.88F - likeness), 0.95F, 1.5F);
 }
 
 void rm_trail_start(rm_trail *trail, int id, const rm_detail *detail, rm_spot spot, float likeness)
 {
     *trail = (rm_trail){id, .seen = 1, .warp = upright(spot.x, spot.y, step_for(likeness)), .at_key = spot,
-                        .error = TUNE("FIRST", 0.15F)};
+                        .error = FIRST_ERROR};
     rm_patch_cut(&detail->level[0], &trail->warp, RM_PATCH, trail->patch.values);
 }
 
@@ -67,14 +68,13 @@ float rm_best_move(const float *scores, int shifts, float penalty, rm_spot *move
     return *at;
 }
 
+/* A young patch is itself one noisy frame, and its growth is unknown, so more is allowed it. */
 static bool fits(const rm_trail *trail, const rm_detail *now, rm_warp *warp, rm_patch_fit *fit, float margin)
 {
-    float slack = TUNE("SLACK", 0.02F) + TUNE("SLACK0", 0.04F) / (float)trail->seen;
-    float least =
-        fmaxf(TUNE("LEAST", 0.5F) - TUNE("YOUNG", 0.15F) / (float)trail->seen, trail->likeness - TUNE("DROP", 0.2F)) +
-        margin;
+    float slack = 0.02F + 0.04F / (float)trail->seen;
+    float least = fmaxf(0.5F - 0.15F / (float)trail->seen, trail->likeness - 0.2F) + margin;
     return rm_patch_refine(&trail->patch, &now->level[0], slack, warp, fit) && fit->likeness > least &&
-           fit->error < TUNE("WORST", 1.6F);
+           fit->error < WORST_ERROR;
 }
 
 static bool fits_nearby(const rm_trail *trail, const rm_detail *now, rm_warp *warp, rm_patch_fit *fit, float margin)
@@ -126,7 +126,7 @@ static bool out_of_shape(const rm_trail *trail)
     const float *s = trail->warp.shape, step = step_for(trail->likeness);
     float turn = sqrtf((s[0] + s[3]) * (s[0] + s[3]) + (s[2] - s[1]) * (s[2] - s[1])) / 2;
     float skew = sqrtf((s[0] - s[3]) * (s[0] - s[3]) + (s[2] + s[1]) * (s[2] + s[1])) / 2;
-    return turn + skew > step * TUNE("STRETCH", 1.5F) || turn - skew < step / TUNE("STRETCH", 1.5F);
+    return turn + skew > step * MOST_STRETCH || turn - skew < step / MOST_STRETCH;
 }
 
 /* Takes the patch afresh, square to the picture, keeping some of what the old one had learned. */
@@ -135,7 +135,7 @@ static void recut(rm_trail *trail, const rm_detail *now)
     rm_warp square = upright(trail->warp.x, trail->warp.y, step_for(trail->likeness));
     rm_patch old = trail->patch;
     rm_plane plane = {RM_PATCH, RM_PATCH, old.values};
-    float change[4], middle = (RM_PATCH - 1) / 2.0F, keep = TUNE("KEEP", 0.5F);
+    float change[4], middle = (RM_PATCH - 1) / 2.0F, keep = 0.5F;
     change_between(trail->warp.shape, square.shape, change);
     rm_patch_cut(&now->level[0], &square, RM_PATCH, trail->patch.values);
     for (int row = 0; row < RM_PATCH; row++) {
@@ -158,12 +158,13 @@ static void learn(rm_trail *trail, const rm_warp *guess, const rm_patch_fit *fit
     trail->velocity.y += follow * (trail->warp.y - guess->y);
     change_between(guess->shape, trail->warp.shape, change);
     for (int i = 0; i < 4; i++)
-        trail->growth[i] += fmaxf(1 / seen, TUNE("GROW", 0.2F)) * change[i] / frames;
+        trail->growth[i] += fmaxf(1 / seen, 0.2F) * change[i] / frames;
     trail->likeness += fmaxf(1 / (seen - 1), 0.3F) * (fit->likeness - trail->likeness);
     trail->error = fit->error;
     trail->missed = 0;
     trail->guided = true;
-    float share = fmaxf(TUNE("MEAN", 1) / seen, TUNE("ALPHA", 0.6F) * powf(trail->likeness, 5));
+    /* A clear patch is relearned fast, to keep up as it looms; a noisy one needs many frames to average. */
+    float share = fmaxf(1 / seen, 0.6F * powf(trail->likeness, 5));
     for (int i = 0; i < RM_PATCH_AREA; i++)
         trail->patch.values[i] += share * (fit->seen.values[i] - trail->patch.values[i]);
 }
@@ -189,7 +190,7 @@ bool rm_trail_follow(rm_trail *trail, const rm_detail *before, const rm_detail *
     trail->velocity.y += jolt.y;
     trail->warp = found ? warp : guess;
     if (!found)
-        return ++trail->missed <= MIN(trail->seen - (int)TUNE("COAST", 1), LONGEST_COAST);
+        return ++trail->missed <= MIN(trail->seen - 1, LONGEST_COAST);
     learn(trail, &guess, &fit);
     if (rm_trail_proven(trail) && out_of_shape(trail))
         recut(trail, now);
