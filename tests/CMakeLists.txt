@@ -8,7 +8,8 @@ target_compile_definitions(test_support PUBLIC TINY_MODELS="${CMAKE_CURRENT_SOUR
 
 set(PYTHON ${PROJECT_SOURCE_DIR}/.deps/python/bin/python CACHE FILEPATH "A Python with numpy, scipy and pillow")
 set(ENVIRONMENT HF_HUB_OFFLINE=1 OPENBLAS_NUM_THREADS=1 SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR} PYTHON=${PYTHON}
-                FIXTURES=${PROJECT_SOURCE_DIR}/.deps/fixtures XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
+                FIXTURES=${PROJECT_SOURCE_DIR}/.deps/fixtures XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
+                LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0)
 
 # Tests in cli/ run the command on dives that cli/film.sh films first.
 function(reefmap_test name source)
