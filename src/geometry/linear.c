@@ -2,43 +2,6 @@
 
 #include <math.h>
 
-bool rm_cholesky(double *a, int n)
-{
-    for (int i = 0; i < n; i++) {
-        for (int j = 0; j <= i; j++) {
-            double sum = a[i * n + j];
-            for (int k = 0; k < j; k++)
-                sum -= a[i * n + k] * a[j * n + k];
-            if (i == j && !(sum > 0))
-                return false;
-            a[i * n + j] = i == j ? sqrt(sum) : sum / a[j * n + j];
-        }
-    }
-    return true;
-}
-
-void rm_cholesky_solve(const double *factor, double *b, int n)
-{
-    for (int i = 0; i < n; i++) {
-        for (int k = 0; k < i; k++)
-            b[i] -= factor[i * n + k] * b[k];
-        b[i] /= factor[i * n + i];
-    }
-    for (int i = n - 1; i >= 0; i--) {
-        for (int k = i + 1; k < n; k++)
-            b[i] -= factor[k * n + i] * b[k];
-        b[i] /= factor[i * n + i];
-    }
-}
-
-bool rm_solve(double *a, double *b, int n)
-{
-    if (!rm_cholesky(a, n))
-        return false;
-    rm_cholesky_solve(a, b, n);
-    return true;
-}
-
 /* Turns two rows (step 1) or columns (step n) in their own plane. */
 static void turn(double *p, double *q, int n, int step, double cosine, double sine)
 {

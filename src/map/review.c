@@ -2,6 +2,7 @@
 #include "map/bundle.h"
 
 #include "base/quantile.h"
+#include "base/simd.h"
 #include "geometry/linear.h"
 #include "map/point_system.h"
 
@@ -39,7 +40,7 @@ static void triangulate(const rm_bundle *bundle, rm_bundle_point *p)
 }
 
 /* One Gauss-Newton step of a point alone. Returns its doubt, and notes each sighting's miss before the step. */
-static float step_point(const rm_bundle *bundle, rm_bundle_point *p, float *misses)
+RM_INLINE float step_point(const rm_bundle *bundle, rm_bundle_point *p, float *misses)
 {
     rm_point_system system = rm_point_system_start(bundle, p);
     for (int i = p->first; i < p->first + p->count; i++) {
@@ -54,7 +55,7 @@ static float step_point(const rm_bundle *bundle, rm_bundle_point *p, float *miss
     return (float)(bundle->noise / (system.normal[8] * (fabs(p->point.nearness) + 1e-9)));
 }
 
-static void place_batch(void *context, int batch)
+RM_KERNEL static void place_batch(void *context, int batch)
 {
     review *r = context;
     for (int i = batch * BATCH; i < MIN(r->bundle->point_count, (batch + 1) * BATCH); i++) {

@@ -158,26 +158,37 @@ void rm_schur_free(rm_schur *s)
         g_free(arrays[i]);
 }
 
+/* A row of six is a vector of four and one of two. */
+typedef double four __attribute__((vector_size(32), aligned(8), may_alias));
+typedef double two __attribute__((vector_size(16), aligned(8), may_alias));
+
+/* row += weight sum of factors[k * stride] a[k], for `depth` rows of six in `a`. */
+RM_INLINE void add_rows(double *restrict row, const double (*a)[RM_BLOCK], const double *factors, int stride, int depth,
+                        double weight)
+{
+    four head = *(four *)row;
+    two tail = *(two *)(row + 4);
+    for (int k = 0; k < depth; k++) {
+        double factor = weight * factors[k * stride];
+        head += factor * *(const four *)a[k];
+        tail += factor * *(const two *)(a[k] + 4);
+    }
+    *(four *)row = head;
+    *(two *)(row + 4) = tail;
+}
+
 /* block += weight a' b, for `depth` rows of six in each. */
 RM_INLINE void add_product(double *restrict block, const double (*a)[RM_BLOCK], const double (*b)[RM_BLOCK], int depth,
                            double weight)
 {
-    for (int r = 0; r < RM_BLOCK; r++) {
-        double sum[RM_BLOCK];
-        memcpy(sum, block + r * RM_BLOCK, sizeof sum);
-        for (int k = 0; k < depth; k++)
-            for (int c = 0; c < RM_BLOCK; c++)
-                sum[c] += weight * a[k][r] * b[k][c];
-        memcpy(block + r * RM_BLOCK, sum, sizeof sum);
-    }
+    for (int r = 0; r < RM_BLOCK; r++)
+        add_rows(block + r * RM_BLOCK, b, (const double *)a + r, RM_BLOCK, depth, weight);
 }
 
 /* pull += weight a' b, for `depth` rows of six in `a`. */
 RM_INLINE void add_pull(double *restrict pull, const double (*a)[RM_BLOCK], const double *b, int depth, double weight)
 {
-    for (int k = 0; k < depth; k++)
-        for (int c = 0; c < RM_BLOCK; c++)
-            pull[c] += weight * b[k] * a[k][c];
+    add_rows(pull, a, b, 1, depth, weight);
 }
 
 RM_INLINE void couple(coupling *to, const rm_weighed *w, const double (*by_block)[RM_BLOCK])

@@ -161,7 +161,7 @@ RM_KERNEL static void sum_patch(const rm_patch *patch, const rm_patch *seen, pat
     out->shared = rm_f8_sum(cross) / (sums[0][0] + sums[2][0] + 1e-6F);
 }
 
-static float worst_error(const double *factor, double noise)
+RM_INLINE float worst_error(const double *factor, double noise)
 {
     double x[6] = {1}, y[6] = {0, 1};
     rm_cholesky_solve(factor, x, 6);
@@ -170,7 +170,8 @@ static float worst_error(const double *factor, double noise)
     return (float)sqrt(noise * ((x[0] + y[1]) / 2 + sqrt(half_gap * half_gap + x[1] * x[1])));
 }
 
-bool rm_patch_refine(const rm_patch *patch, const rm_image *detail, float slack, rm_warp *warp, rm_patch_fit *fit)
+RM_KERNEL bool rm_patch_refine(const rm_patch *patch, const rm_image *detail, float slack, rm_warp *warp,
+                               rm_patch_fit *fit)
 {
     double so_far[6] = {0};
     for (int step = 0; step < MOST_STEPS; step++) {
