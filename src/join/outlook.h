@@ -33,9 +33,3 @@ void rm_outlooks_follow(const rm_map *map, const rm_outlook *first, const rm_out
 /* Drops the ties that disagree with the rest on how the two worlds lie. False unless `fewest` and a good share
  * remain. */
 bool rm_ties_agree(const rm_map *map, GArray *ties, int fewest, rm_similarity *first_from_second);
-
-/* One end of a tie in its part's world. */
-static inline rm_vec3 rm_tie_end(const rm_map *map, const rm_tie *tie, int side)
-{
-    return rm_pose_undo(&rm_map_frame_at(map, tie->frame[side])->cam_from_world, tie->in_cam[side]);
-}

@@ -1,7 +1,5 @@
 #include "join/stretch.h"
 
-#include "join/outlook.h"
-
 static const double LONGEST_GAP = 5; /* nominal units swum without a tie, within one stretch */
 static const double OPPOSITE_COSINE = -0.5;
 

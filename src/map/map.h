@@ -83,6 +83,12 @@ static inline rm_sighting *rm_map_sighting(const rm_map *map, const rm_map_frame
     return &g_array_index(map->sightings, rm_sighting, frame->first_sighting + i);
 }
 
+/* One end of a tie in its part's world. */
+static inline rm_vec3 rm_tie_end(const rm_map *map, const rm_tie *tie, int side)
+{
+    return rm_pose_undo(&rm_map_frame_at(map, tie->frame[side])->cam_from_world, tie->in_cam[side]);
+}
+
 /* Where a point is in its part's world. False unless its range is known to a few percent. */
 bool rm_map_point_position(const rm_map *map, int point, rm_vec3 *in_world);
 

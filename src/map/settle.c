@@ -5,6 +5,7 @@
 #include "map/calibrate.h"
 #include "map/level.h"
 #include "map/parts.h"
+#include "map/relax.h"
 #include "map/ties.h"
 
 enum { CALIBRATION_VIEWS = 100 }; /* keyframes on which the lens models are compared */
@@ -104,16 +105,18 @@ rm_lens_verdict rm_map_settle(rm_map *map, rm_pool *pool)
     return verdict;
 }
 
-/* Ties start far out, where the robust loss would take them for blunders. So the loss starts wide, and narrows. */
+/* Even once relaxed, ties start some pixels out, where the robust loss would take them for blunders. So the loss starts
+ * wide, and narrows. */
 static void close_ties(rm_map *map, int part, rm_pool *pool)
 {
-    static const double WIDENINGS[] = {1000, 10, 1};
+    static const double WIDENINGS[] = {30, 1};
     g_autoptr(rm_bundle) bundle = gather_part(map, part, pool);
     int untied = bundle->point_count;
     rm_bundle_review(bundle, false);
     rm_bundle_add_ties(bundle, map);
     if (bundle->point_count == untied)
         return;
+    rm_bundle_relax(bundle, map); /* only now, or the ties' sightings would keep its bends */
     hold_to_gravity(bundle, map, part);
     for (size_t i = 0; i < G_N_ELEMENTS(WIDENINGS); i++) {
         bundle->tie_widening = WIDENINGS[i];
