@@ -15,8 +15,9 @@ static const float LEAST_WEIGHT = 0.015F;
 static const float MOST_DISSENT = 0.5F;
 static const float LEAST_FACING = 0.18F; /* a sheet that all views see edge on only bridges what an outline hides */
 static const float FAR_THROUGH = 12;     /* a view that sees this far beyond a point doubts it, whatever its weight */
-enum { SPARE_DOUBTERS = 0 };
+
 static const float LOW_QUANTILE = 0.3F, ALIKE_LIGHT = 0.08F;
+static const float SHALLOW_GRAVE = 8; /* a sheet within this of one that outweighs it is that one's double */
 enum { LEAST_VIEWS = 2 };
 enum { MOST_VIEWS = 48 }; /* for one block: the nearest are used */
 
@@ -233,7 +234,7 @@ RM_INLINE void confirm(rm_fused_point *points, int count, const viewer *viewers,
           z = RM_GATHER(points, at, .position.z);
     rm_f8 nx = RM_GATHER(points, at, .normal.x), ny = RM_GATHER(points, at, .normal.y),
           nz = RM_GATHER(points, at, .normal.z);
-    rm_f8 agreeing = {0}, dissenting = {0};
+    rm_f8 burying = {0}, agreeing = {0}, dissenting = {0};
     rm_i8 views = {0}, faced = {0}, doubters = {0};
     swatch swatches[MOST_VIEWS];
     for (int i = 0; i < viewer_count; i++) {
@@ -242,7 +243,10 @@ RM_INLINE void confirm(rm_fused_point *points, int count, const viewer *viewers,
         rm_i8 agrees = (said.distance < AGREEMENT) & (said.distance > -AGREEMENT) & (said.weight > 0);
         views -= agrees;
         doubters -= (said.distance > FAR_THROUGH) & (said.weight > 0);
-        faced |= agrees & (nx * v->back.x + ny * v->back.y + nz * v->back.z > LEAST_FACING);
+        rm_f8 facing = nx * v->back.x + ny * v->back.y + nz * v->back.z;
+        faced |= agrees & (facing > LEAST_FACING);
+        burying += rm_f8_select((said.distance < -THROUGH) & (said.distance > -SHALLOW_GRAVE) & (facing > 0.5F),
+                                said.weight, rm_f8_all(0));
         agreeing += rm_f8_select(agrees, said.weight, rm_f8_all(0));
         dissenting += rm_f8_select(said.distance > THROUGH, said.weight, rm_f8_all(0));
         /* Nearer views are sharper and less veiled. */
@@ -250,10 +254,12 @@ RM_INLINE void confirm(rm_fused_point *points, int count, const viewer *viewers,
         swatches[i] = take_swatch(v, said.cell, rm_f8_select(agrees, say, rm_f8_all(0)));
     }
     mix_colours(swatches, viewer_count, points, count);
-    rm_i8 stays = faced & (views >= LEAST_VIEWS) & (doubters < views + SPARE_DOUBTERS) & (agreeing >= LEAST_WEIGHT) &
-                  (dissenting <= MOST_DISSENT * agreeing);
-    for (int i = 0; i < count; i++)
+    rm_i8 stays = faced & (views >= LEAST_VIEWS) & (doubters < views) & (agreeing >= LEAST_WEIGHT) &
+                  (MOST_DISSENT * burying <= agreeing) & (dissenting <= MOST_DISSENT * agreeing);
+    for (int i = 0; i < count; i++) {
         points[i].views = (uint8_t)(views[i] & stays[i]);
+        points[i].doubters = (uint8_t)doubters[i];
+    }
 }
 
 RM_KERNEL void rm_block_fuse(rm_block block, const rm_patches *views, int count, GArray *points)

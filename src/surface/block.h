@@ -18,6 +18,7 @@ typedef struct {
     rm_point position, normal;
     rm_colour colour;
     uint8_t views, crossings;
+    uint8_t doubters; /* views that see far beyond it */
 } rm_fused_point;
 
 /* Appends the block's points, as rm_fused_point. */

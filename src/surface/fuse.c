@@ -179,7 +179,7 @@ static void fuse_blocks(void *context, int task)
                       (int)f->patches->len, f->fused[task]);
 }
 
-static void fuse_tile(fusion *f, rm_surface *surface, rm_pool *pool)
+static void fuse_tile(fusion *f, rm_surface *surface, GByteArray *doubters, rm_pool *pool)
 {
     int tasks = ((int)f->blocks->len + BLOCKS_A_TASK - 1) / BLOCKS_A_TASK, at = surface->count, added = 0;
     if (!tasks)
@@ -190,6 +190,7 @@ static void fuse_tile(fusion *f, rm_surface *surface, rm_pool *pool)
     for (int task = 0; task < tasks; task++)
         added += (int)fused[task]->len;
     rm_surface_grow(surface, added);
+    g_byte_array_set_size(doubters, (guint)surface->count);
     for (int task = 0; task < tasks; task++) {
         for (guint i = 0; i < fused[task]->len; i++, at++) {
             const rm_fused_point *point = &g_array_index(fused[task], rm_fused_point, i);
@@ -198,6 +199,7 @@ static void fuse_tile(fusion *f, rm_surface *surface, rm_pool *pool)
             surface->colour[at] = point->colour;
             surface->views[at] = point->views;
             surface->crossings[at] = point->crossings;
+            doubters->data[at] = point->doubters;
         }
         g_array_unref(fused[task]);
     }
@@ -245,9 +247,10 @@ rm_surface *rm_surface_fuse(const rm_map *map, int part, const rm_depths *depths
 
     g_autoptr(rm_surface) surface = rm_surface_new(0);
     surface->part = part;
+    g_autoptr(GByteArray) doubters = g_byte_array_new();
     bool going = true;
     while (going && next_tile(&f)) {
-        fuse_tile(&f, surface, job->pool);
+        fuse_tile(&f, surface, doubters, job->pool);
         going = rm_job_progress(job, "surface", share_done(&f), error);
     }
     for (int i = 0; i < count; i++) {
@@ -258,6 +261,6 @@ rm_surface *rm_surface_fuse(const rm_map *map, int part, const rm_depths *depths
         going = rm_fail(error, REEFMAP_FAILED, "The saved depths could not be read: check the disk and map again");
     if (!going)
         return NULL;
-    rm_surface_drop_islands(surface);
+    rm_surface_drop_islands(surface, doubters->data);
     return g_steal_pointer(&surface);
 }

@@ -9,7 +9,7 @@ enum { OWN_PASS = 20 };
 static const double SAME_DEPTH = 0.015; /* as a share */
 static const double SPREAD = 0.08;      /* of the residual, beyond which a sample counts less */
 /* Weights, in samples, of the beliefs that exposure is 1, and that there is no water. */
-static const double EXPOSURE_PULL = 0.3, ATTENUATION_PULL = 0.5, VEIL_PULL = 2;
+static const double EXPOSURE_PULL = 0.1, ATTENUATION_PULL = 0.03, VEIL_PULL = 0.3;
 static const double MOST_ATTENUATION = 0.8;
 static const float LEAST_TRANSMISSION = 0.12F; /* beyond which clearing the water would only show noise */
 static const float MID_GREY = 0.24F, MOST_TINT = 5, CAST_REMOVED = 0.85F;
