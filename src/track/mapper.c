@@ -1,16 +1,16 @@
 #include "track/mapper.h"
 
-#include "map/calibrate.h"
+#include "map/bundle.h"
 #include "map/resect.h"
+#include "track/lenses.h"
 #include "track/start.h"
 
 enum {
     FREE_VIEWS = 6,  /* keyframes that the local adjustment moves */
     HELD_VIEWS = 10, /* and those before them that hold it in place */
     LEAST_AGREEING = 12,
-    MOST_WAITING = 24,     /* keyframes kept for a start */
-    LAST_CALIBRATION = 60, /* keyframes; the lens is revisited each time that the part has doubled, up to here */
-    FRAME_SIGHTINGS = 150  /* kept to pose a frame that is not a keyframe */
+    MOST_WAITING = 24,    /* keyframes kept for a start */
+    FRAME_SIGHTINGS = 150 /* kept to pose a frame that is not a keyframe */
 };
 
 struct rm_mapper {
@@ -18,21 +18,23 @@ struct rm_mapper {
     rm_pool *pool;
     GArray *keys; /* of the part being built, or those waiting to start one */
     bool started;
-    int failed;        /* a keyframe since the last good one that could not be posed, or -1 */
-    int point_offset;  /* a track's point is its number plus this */
-    int calibrated_on; /* keyframes */
+    int failed;       /* a keyframe since the last good one that could not be posed, or -1 */
+    int point_offset; /* a track's point is its number plus this */
+    rm_lenses *lenses;
 };
 
 rm_mapper *rm_mapper_new(rm_map *map, rm_pool *pool)
 {
     rm_mapper *mapper = g_new(rm_mapper, 1);
-    *mapper = (rm_mapper){map, pool, g_array_new(false, false, sizeof(int)), .failed = -1};
+    *mapper = (rm_mapper){map, pool, g_array_new(false, false, sizeof(int)), .failed = -1,
+                          .lenses = rm_lenses_new(map, pool)};
     return mapper;
 }
 
 void rm_mapper_free(rm_mapper *mapper)
 {
     g_array_unref(mapper->keys);
+    rm_lenses_free(mapper->lenses);
     g_free(mapper);
 }
 
@@ -100,20 +102,9 @@ static void break_off(rm_mapper *mapper, int first)
     g_array_set_size(mapper->keys, 0);
 }
 
-static void calibrate(rm_mapper *mapper, bool at_end)
+static void follow_lens(rm_mapper *mapper, bool part_complete)
 {
-    int count = (int)mapper->keys->len;
-    bool due = at_end ? count > mapper->calibrated_on && mapper->calibrated_on < LAST_CALIBRATION / 2
-                      : count >= MAX(4, 2 * mapper->calibrated_on);
-    if (!due || count > LAST_CALIBRATION)
-        return;
-    g_autoptr(rm_bundle) bundle = rm_bundle_gather(mapper->map, keys_of(mapper), count, 1, mapper->pool);
-    if (mapper->map->lens_given)
-        rm_bundle_review(bundle, true);
-    else
-        rm_calibrate(bundle, RM_CALIBRATE_EARLY);
-    rm_bundle_scatter(bundle, mapper->map);
-    mapper->calibrated_on = count;
+    rm_lenses_follow(mapper->lenses, keys_of(mapper), (int)mapper->keys->len, part_complete);
 }
 
 static void try_to_start(rm_mapper *mapper, bool last_chance)
@@ -129,7 +120,7 @@ static void try_to_start(rm_mapper *mapper, bool last_chance)
         g_array_remove_index(mapper->keys, 0);
     }
     if (mapper->started)
-        calibrate(mapper, false);
+        follow_lens(mapper, false);
 }
 
 static rm_pose predict(const rm_mapper *mapper, const rm_map_frame *frame, bool by_gyro)
@@ -179,7 +170,7 @@ static bool extend(rm_mapper *mapper, int key)
     rm_bundle_review(bundle, false);
     rm_bundle_adjust(bundle, 2, 2e-2);
     rm_bundle_scatter(bundle, map);
-    calibrate(mapper, false);
+    follow_lens(mapper, false);
     return true;
 }
 
@@ -195,7 +186,7 @@ void rm_mapper_add(rm_mapper *mapper, const rm_map_frame *frame, const rm_tracke
         mapper->failed = extend(mapper, key) ? -1 : key;
         if (mapper->failed < 0 || failed < 0)
             return;
-        calibrate(mapper, true);
+        follow_lens(mapper, true);
         break_off(mapper, failed);
         g_array_append_val(mapper->keys, failed);
     }
@@ -208,5 +199,6 @@ void rm_mapper_finish(rm_mapper *mapper)
     if (!mapper->started)
         try_to_start(mapper, true);
     if (mapper->started)
-        calibrate(mapper, true);
+        follow_lens(mapper, true);
+    rm_lenses_choose(mapper->lenses);
 }

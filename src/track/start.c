@@ -4,7 +4,7 @@
 #include "map/bundle.h"
 #include "map/resect.h"
 
-enum { LEAST_SHARED = 25, PLENTY_SHARED = 80 };
+enum { LEAST_SHARED = 25, PLENTY_SHARED = 80, STEADY = 6 /* keyframes */ };
 
 /* Radians */
 static const double WANTED_PARALLAX = 0.02, LEAST_PARALLAX = 0.007, TOLERANCE = 0.003;
@@ -108,7 +108,9 @@ static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, 
         best = supports[i] > supports[best] ? i : best;
     }
     bool clear = supports[best] > LEAST_SHARED * count * 0.7;
-    clear &= !map->part_count || noise < 2 * map_noise; /* by now the lens is known */
+    /* By now the lens is known, and a poor fit is a false start; unless it lasts, as when the camera enters the water.
+     */
+    clear &= !map->part_count || noise < 2 * map_noise || count >= STEADY;
     for (int i = 0; i < found && !last_chance; i++) {
         double apart = rm_angle(built[i]->views[count - 1].camera.centre, built[best]->views[count - 1].camera.centre);
         clear &= apart < 0.2 || supports[i] < 0.95 * supports[best];
@@ -117,7 +119,8 @@ static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, 
     if (clear) {
         for (int i = 0; i < count; i++)
             rm_map_frame_at(map, keys[i])->part = map->part_count;
-        built[best]->noise = map->part_count ? map_noise : built[best]->noise;
+        if (map->part_count && noise < 2 * map_noise)
+            built[best]->noise = map_noise;
         rm_bundle_scatter(built[best], map);
         map->part_count++;
     }

@@ -65,13 +65,16 @@ rm_map *swim_map(const swim_plan *plan, const rm_lens *given, rm_pool *pool)
     map->lens_given = given != NULL;
     rm_mapper *mapper = rm_mapper_new(map, pool);
     rm_random random = {5};
+    swim_plan before = *plan;
+    if (plan->on_deck)
+        before.lens.model = RM_LENS_RADIAL;
     int tracks[POINTS] = {0}, track_count = 0; /* each point's track, from 1 */
     for (int i = 0; i < SWIM_FRAMES; i++) {
         g_autoptr(GArray) features = g_array_new(false, false, sizeof(rm_feature));
         bool key = i % KEY_EVERY == 0, blind = i >= plan->blind_from && i < plan->blind_to;
         for (int point = 0; point < POINTS; point++) {
             rm_vec2 pixel;
-            if (blind || !film_point(plan, point, i / RATE, &pixel))
+            if (blind || !film_point(i < plan->blind_from ? &before : plan, point, i / RATE, &pixel))
                 tracks[point] = 0;
             else if (!tracks[point] && key)
                 tracks[point] = ++track_count;

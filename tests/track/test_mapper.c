@@ -93,6 +93,20 @@ static void a_loss_starts_a_second_part(void **state)
     assert_between(swim_error(&plan, map, 0) + swim_error(&plan, map, 1), 0, 0.002);
 }
 
+static void a_longer_time_on_deck_does_not_lend_the_dive_its_lens(void **state)
+{
+    (void)state;
+    swim_plan plan = swim_usual();
+    plan.on_deck = true;
+    plan.blind_from = 50;
+    plan.blind_to = 54;
+    g_autoptr(rm_map) map = settled(&plan, NULL, NULL);
+    for (int i = 0; i < SWIM_FRAMES; i++)
+        assert_int_equal(rm_map_frame_at(map, i)->part, i < 54 ? RM_UNPOSED : 0);
+    assert_near(rm_lens_sharpness(&map->lens), rm_lens_sharpness(&plan.lens), 3);
+    assert_between(swim_error(&plan, map, 0), 0, 0.002);
+}
+
 static void gravity_gives_up_unless_it_contradicts_the_pictures(void **state)
 {
     (void)state;
@@ -122,6 +136,7 @@ int main(void)
                                        cmocka_unit_test(a_rolling_shutter_is_measured_alike_on_any_number_of_threads),
                                        cmocka_unit_test(a_wrong_lens_is_noticed),
                                        cmocka_unit_test(a_loss_starts_a_second_part),
+                                       cmocka_unit_test(a_longer_time_on_deck_does_not_lend_the_dive_its_lens),
                                        cmocka_unit_test(gravity_gives_up_unless_it_contradicts_the_pictures)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
