@@ -76,7 +76,7 @@ class Segformer(nn.Module):
         from transformers import SegformerForSemanticSegmentation
 
         super().__init__()
-        self.model = SegformerForSemanticSegmentation.from_pretrained(source)
+        self.model = SegformerForSemanticSegmentation.from_pretrained(source).float()
 
     def forward(self, pixels: Tensor) -> Tensor:
         logits: Tensor = self.model(pixel_values=pixels).logits

@@ -1,5 +1,7 @@
 /* One dive through `reefmap map`, `scale` and `calibrate`. The first test makes the survey that the others reuse. */
 #include "command.h"
+#include "image/codec.h"
+#include "label/classes.h"
 
 #define DIVE "dive/video.mp4 --masks dive/masks "
 
@@ -113,6 +115,38 @@ static void a_calibrated_lens_can_be_given_again(void **state)
     assert_false(scratch_exists("given/reefmap-work/depths"));
 }
 
+/* Labels the check points from the dive's own masks, as a person would from the page. */
+static void label_check_points(const char *path)
+{
+    reefmap_error error;
+    g_autoptr(json_t) check = rm_json_read("checked/check/check.json", &error);
+    g_autofree rm_classes *classes = rm_classes_open("coralscapes", &error);
+    g_autoptr(GString) csv = g_string_new("Name,Row,Column,Label code\n");
+    const char *name = NULL;
+    int row = 0, column = 0, id = 0;
+    for (size_t i = 0; !json_unpack(json_array_get(json_object_get(check, "points"), i), "[siii]", &name, &row, &column, &id); i++) {
+        g_autofree char *file = g_strdup_printf("dive/masks/%.6s.png", name);
+        g_auto(rm_image) mask = {0};
+        assert_true(rm_png_read(file, 1, &mask, &error));
+        int shrink = (int)summary_number("checked", "footage.width") / mask.width;
+        id = mask.pixels[row / shrink * mask.width + column / shrink];
+        g_string_append_printf(csv, "%s,%d,%d,%s\n", name, row, column, classes->by_id[id].name);
+    }
+    scratch_write(path, csv->str);
+}
+
+static void check_points_give_cover_to_a_survey_without_labels(void **state)
+{
+    (void)state;
+    assert_shell("cp -r whole checked;" MAP "dive/video.mp4 -o checked --length 3 --model none; reefmap verify checked");
+    label_check_points("labelled.csv");
+    assert_shell("reefmap verify checked labelled.csv; test -s checked/check/label.html;"
+                 "sand=$(awk -F, '$1 == \"sand\" {print $2}' whole/cover.csv);"
+                 "awk -F, -v sand=$sand '$1 == \"sand\" && ($3 - sand)^2 < 8^2 {near = 1} END {exit !near}' "
+                 "checked/check/verified_cover.csv");
+    assert_shell("reefmap teach checked --draw 30; test \"$(ls checked/teach/views | wc -l)\" = 2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +155,7 @@ int main(void)
         cmocka_unit_test(new_labels_or_belt_reuse_the_geometry),
         cmocka_unit_test(rescaling_equals_mapping_at_that_scale),
         cmocka_unit_test(a_survey_compares_as_unchanged_with_itself_at_another_scale),
+        cmocka_unit_test(check_points_give_cover_to_a_survey_without_labels),
         cmocka_unit_test(a_stream_maps_like_its_file),
         cmocka_unit_test(a_full_disk_keeps_the_last_survey),
         cmocka_unit_test(a_calibrated_lens_can_be_given_again),

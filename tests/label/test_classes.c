@@ -1,6 +1,6 @@
 #include "label/classes.h"
 #include "support/check.h"
-#include "support/desk.h"
+#include "support/scratch.h"
 
 static rm_classes *open_table(const char *name)
 {
@@ -50,7 +50,7 @@ static void the_built_in_reef_is_never_coral(void **state)
 static void tables_survive_being_written(void **state)
 {
     (void)state;
-    desk_write("own.csv",
+    scratch_write("own.csv",
                "\xef\xbb\xbfOur classes\r\n\r\nID;Name;Color;Growth;Coral;Form;State;Code\r\n0;rock;;;;;;\r\n"
                "7;=Porites, \xc3\xa9;FF8000;Massive;Yes;;alive;POR PL\r\n9;pale;;;yes;por;bleached;\r\n");
     for (const char *const *name = (const char *const[]){"coralscapes", "builtin", "caribbean", "own.csv", NULL}; *name;
@@ -96,5 +96,5 @@ int main(void)
         cmocka_unit_test(coralscapes_has_its_published_roles), cmocka_unit_test(states_of_one_form_make_one_colony),
         cmocka_unit_test(the_built_in_reef_is_never_coral), cmocka_unit_test(tables_survive_being_written),
         cmocka_unit_test(faults_are_named)};
-    return cmocka_run_group_tests(tests, desk_open, desk_close);
+    return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

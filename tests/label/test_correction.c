@@ -2,7 +2,7 @@
 #include "base/random.h"
 #include "label/correction.h"
 #include "support/check.h"
-#include "support/desk.h"
+#include "support/scratch.h"
 #include "support/garden.h"
 
 enum { STRATA = 4, DRAWS = 400, POINTS = 300 };
@@ -66,7 +66,7 @@ static void write_check(GString *labels)
         const char *on_reef = i < 36 ? "Brain" : "rubble";
         g_string_append_printf(labels, "a.jpg,%d,7,%s\n", i, i < 20 ? "floor" : on_reef);
     }
-    desk_write("survey/check/check.json", g_string_append(json, "]}")->str);
+    scratch_write("survey/check/check.json", g_string_append(json, "]}")->str);
 }
 
 static void the_person_may_use_classes_that_the_model_lacks(void **state)
@@ -74,7 +74,7 @@ static void the_person_may_use_classes_that_the_model_lacks(void **state)
     (void)state;
     g_autoptr(GString) labels = g_string_new("Name,Row,Column,Label code\n");
     write_check(labels);
-    desk_write("labels.csv", labels->str);
+    scratch_write("labels.csv", labels->str);
     reefmap_error error;
     g_autofree reefmap_cover *cover = g_new(reefmap_cover, 1);
     assert_true(reefmap_verify("survey", "labels.csv", NULL, cover, &error));
@@ -100,7 +100,7 @@ static void labels_of_other_points_are_refused(void **state)
     write_check(unused);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *text = g_strconcat("Name,Row,Column,Label code\n", cases[i][0], NULL);
-        desk_write("labels.csv", text);
+        scratch_write("labels.csv", text);
         reefmap_error error;
         g_autofree reefmap_cover *cover = g_new(reefmap_cover, 1);
         assert_false(reefmap_verify("survey", "labels.csv", NULL, cover, &error));
@@ -134,5 +134,5 @@ int main(void)
                                        cmocka_unit_test(the_person_may_use_classes_that_the_model_lacks),
                                        cmocka_unit_test(labels_of_other_points_are_refused),
                                        cmocka_unit_test(check_points_are_spread_as_the_cover_is)};
-    return cmocka_run_group_tests(tests, desk_open, desk_close);
+    return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

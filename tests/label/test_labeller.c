@@ -7,7 +7,7 @@
 #include "label/masks.h"
 #include "label/segmenter.h"
 #include "support/check.h"
-#include "support/desk.h"
+#include "support/scratch.h"
 #include "support/mottle.h"
 
 static const rm_job QUIET = {0};
@@ -17,7 +17,7 @@ static void write_mask(const char *path, const uint8_t *values, int width)
     reefmap_error error;
     g_auto(rm_image) mask = rm_image_new(width, 1, 1);
     memcpy(mask.pixels, values, (size_t)width);
-    desk_write(path, "");
+    scratch_write(path, "");
     assert_true(rm_png_write(path, &mask, &error));
 }
 
@@ -69,7 +69,7 @@ static void a_folder_may_bring_a_table_that_uses_zero(void **state)
 {
     (void)state;
     write_mask("own/000000.png", (uint8_t[]){0, 1, 255}, 3);
-    desk_write("own/classes.csv", "id,name,role\n0,water,dropped\n1,rock,\n");
+    scratch_write("own/classes.csv", "id,name,role\n0,water,dropped\n1,rock,\n");
     g_autoptr(rm_labeller) labeller = open_labeller((rm_labeller_options){.masks = "own"});
     const rm_classes *classes = rm_labeller_about(labeller)->classes;
     const uint8_t ids[] = {(uint8_t)rm_classes_find(classes, "water"), 1, RM_UNLABELLED};
@@ -162,7 +162,7 @@ static void the_built_in_model_tells_water_from_seabed_and_is_an_onnx_model_too(
     assert_memory_equal(threaded.ids.pixels, labels.ids.pixels, pixels);
     assert_memory_equal(threaded.confidence.pixels, labels.confidence.pixels, pixels);
 
-    desk_write("copy.csv", "name\nsea\n");
+    scratch_write("copy.csv", "name\nsea\n");
     g_autoptr(rm_labeller) renamed = open_labeller((rm_labeller_options){.model = "copy.onnx"});
     assert_string_equal(rm_labeller_about(renamed)->classes->by_id[1].name, "sea");
 }
@@ -170,7 +170,7 @@ static void the_built_in_model_tells_water_from_seabed_and_is_an_onnx_model_too(
 static void wrong_sources_are_refused_with_the_remedy(void **state)
 {
     (void)state;
-    desk_write("empty/notes.txt", "not a model");
+    scratch_write("empty/notes.txt", "not a model");
     write_mask("twice/1.png", (uint8_t[]){1}, 1);
     write_mask("twice/01.png", (uint8_t[]){1}, 1);
     const struct {
@@ -201,5 +201,5 @@ int main(void)
         cmocka_unit_test(labels_are_the_best_of_the_interpolated_logits),
         cmocka_unit_test(the_built_in_model_tells_water_from_seabed_and_is_an_onnx_model_too),
         cmocka_unit_test(wrong_sources_are_refused_with_the_remedy)};
-    return cmocka_run_group_tests(tests, desk_open, desk_close);
+    return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

@@ -34,7 +34,7 @@ static void write_photo(const char *folder, int photo, bool as_mask)
 
 static int set_up(void **state)
 {
-    desk_open(state);
+    desk_enter(state);
     desk_cache_model("dino", "facebook/dinov2-small");
     rm_random random = {1};
     g_autoptr(GString) csv = g_string_new("Name,Date,Row,Column,Label\nlost.jpg,,1,1,sand\nPhoto0.png,,1,1,\n");
@@ -46,14 +46,9 @@ static int set_up(void **state)
             g_string_append_printf(csv, "PHOTO%d.PNG,,%d,%d,%s\n", photo, y, x, NAMES[class_at(photo, x, y)]);
         }
     }
-    desk_write("points.csv", csv->str);
+    scratch_write("points.csv", csv->str);
     write_photo("fresh", PHOTOS, false);
     return 0;
-}
-
-static void take_note(void *notes, const char *text)
-{
-    g_string_append(notes, text);
 }
 
 static reefmap_accuracy *teach(const char *pictures, reefmap_teach_options options)
@@ -93,7 +88,7 @@ static void points_teach_the_same_model_on_any_threads(void **state)
     g_autoptr(GString) notes = g_string_new("");
     g_autofree reefmap_accuracy *accuracy = teach(
         "photos",
-        (reefmap_teach_options){.points = "points.csv", .output = "one.model", .control = {1, NULL, take_note, notes}});
+        (reefmap_teach_options){.points = "points.csv", .output = "one.model", .control = {1, NULL, collect_note, notes}});
     assert_says(notes->str, "such as lost");
     assert_string_equal(accuracy->held_out, "pictures");
     assert_int_equal(accuracy->classes[0].samples + accuracy->classes[1].samples, PHOTOS * POINTS);
@@ -141,9 +136,9 @@ static void close_ups_of_one_subfolder_are_held_out_together(void **state)
 static void wrong_lessons_are_refused_with_the_remedy(void **state)
 {
     (void)state;
-    desk_write("outside.csv", "Name,Row,Column,Label code\nPhoto0.png,5,900,sand\n");
-    desk_write("alone.csv", "Name,Row,Column,Label code\nPhoto0.png,5,9,sand\n");
-    desk_write("strange.csv", "Name,Row,Column,Label code\nother.png,5,9,sand\n");
+    scratch_write("outside.csv", "Name,Row,Column,Label code\nPhoto0.png,5,900,sand\n");
+    scratch_write("alone.csv", "Name,Row,Column,Label code\nPhoto0.png,5,9,sand\n");
+    scratch_write("strange.csv", "Name,Row,Column,Label code\nother.png,5,9,sand\n");
     const struct {
         reefmap_teach_options options;
         const char *reason;
@@ -180,7 +175,7 @@ static void damaged_and_later_models_are_refused(void **state)
         g_autofree char *text = rm_read_text("good.model", G_MAXINT, &error);
         g_autoptr(GString) changed = g_string_new(text);
         assert_int_equal(g_string_replace(changed, cases[i][0], cases[i][1], 1), 1);
-        desk_write("bad.model", changed->str);
+        scratch_write("bad.model", changed->str);
         assert_null(rm_labeller_open(&(rm_labeller_options){.model = "bad.model"}, &(rm_job){0}, &error));
         assert_says(error.message, cases[i][2]);
     }
@@ -193,5 +188,5 @@ int main(void)
                                        cmocka_unit_test(close_ups_of_one_subfolder_are_held_out_together),
                                        cmocka_unit_test(wrong_lessons_are_refused_with_the_remedy),
                                        cmocka_unit_test(damaged_and_later_models_are_refused)};
-    return cmocka_run_group_tests(tests, set_up, desk_close);
+    return cmocka_run_group_tests(tests, set_up, scratch_leave);
 }

@@ -3,7 +3,7 @@
 #include "network/dino.h"
 #include "network/segformer.h"
 #include "support/check.h"
-#include "support/desk.h"
+#include "support/scratch.h"
 
 static void check_outputs(rm_network *network, const rm_weights *weights, int count)
 {
@@ -64,7 +64,7 @@ static void check_refused(const char *setting, const char *changed, size_t size,
     g_autofree char *bytes = rm_read_file(TINY_MODELS "/segformer-newer/model.safetensors", G_MAXINT, &whole, &error);
     g_autoptr(GString) config = g_string_new(text);
     assert_int_equal(g_string_replace(config, setting, changed, 1), 1);
-    desk_write("bad/config.json", config->str);
+    scratch_write("bad/config.json", config->str);
     assert_true(rm_write_file("bad/model.safetensors", bytes, size ? size : whole, &error));
     g_autoptr(rm_weights) weights = rm_weights_open("bad", &error);
     g_autoptr(rm_network) network = weights ? rm_segformer_new(weights, 1, &error) : NULL;
@@ -94,5 +94,5 @@ int main(void)
                                        cmocka_unit_test(dino_matches_on_a_grid_that_it_was_not_trained_on),
                                        cmocka_unit_test(pictures_are_normalised_as_imagenet),
                                        cmocka_unit_test(damaged_models_are_refused_with_the_reason)};
-    return cmocka_run_group_tests(tests, desk_open, desk_close);
+    return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

@@ -32,7 +32,7 @@ static void the_default_model_is_fetched_once_and_labels_frames(void **state)
     g_auto(mock_hub) mock = {.folder = SERVED};
     mock_hub_start(&mock);
     g_autoptr(GString) notes = g_string_new("");
-    rm_job job = desk_job(notes);
+    rm_job job = {.note = collect_note, .context = notes};
     reefmap_error error;
     g_autoptr(rm_labeller) labeller = rm_labeller_open(&(rm_labeller_options){0}, &job, &error);
     assert_false(rm_labeller_about(labeller)->fell_back);
@@ -110,7 +110,7 @@ static void a_revision_that_is_no_checksum_names_no_folder(void **state)
 static void check_falls_back(void)
 {
     g_autoptr(GString) notes = g_string_new("");
-    rm_job job = desk_job(notes);
+    rm_job job = {.note = collect_note, .context = notes};
     reefmap_error error;
     g_autoptr(rm_labeller) labeller = rm_labeller_open(&(rm_labeller_options){0}, &job, &error);
     assert_true(rm_labeller_about(labeller)->fell_back);
@@ -155,5 +155,5 @@ int main(void)
         cmocka_unit_test_setup(a_revision_that_is_no_checksum_names_no_folder, empty_cache),
         cmocka_unit_test_setup(a_silent_network_is_tried_once, empty_cache),
         cmocka_unit_test_setup(a_named_model_is_never_replaced, empty_cache)};
-    return cmocka_run_group_tests(tests, desk_open, desk_close);
+    return cmocka_run_group_tests(tests, desk_enter, scratch_leave);
 }
