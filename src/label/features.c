@@ -9,9 +9,12 @@
 #include "network/dino.h"
 
 /* Attention costs the square of a tile's patches, and texture needs no wider view than this. */
-enum { TILE_PATCHES = 24 };
+enum { TILE_PATCHES = 24, OCTAVES = 4 };
 static const float NEIGHBOUR_SHARE = 0.17F;                             /* of each neighbour in a smoothed token */
 static const double COLOUR_BLURS[RM_COLOUR_FEATURES / 3] = {0.5, 2, 8}; /* patches */
+static const double TEXTURE_BLURS[RM_TEXTURE_FEATURES / OCTAVES] = {1.5, 4};
+static const double FINEST_BLUR = 0.7; /* pixels */
+static const float DARK = 8;           /* added before a logarithm, to keep the noise of shadows small */
 
 void rm_features_clear(rm_features *features)
 {
@@ -46,8 +49,8 @@ static void store_tile(rm_features *features, int left, int top, const rm_tensor
 {
     size_t width = (size_t)tokens->shape[3], place = 0;
     if (!features->patches.values)
-        features->patches =
-            rm_matrix_new(features->columns * features->rows, RM_DINO_OUTPUTS * (int)width + RM_COLOUR_FEATURES);
+        features->patches = rm_matrix_new(features->columns * features->rows,
+                                          RM_DINO_OUTPUTS * (int)width + RM_TEXTURE_FEATURES + RM_COLOUR_FEATURES);
     for (int row = top; row < top + tokens->shape[1]; row++)
         for (int column = left; column < left + tokens->shape[2]; column++, place++)
             for (size_t i = 0; i < RM_DINO_OUTPUTS; i++)
@@ -94,33 +97,81 @@ static void smooth_line(rm_matrix *patches, int first, int step, int count)
 
 void rm_colour_planes(const rm_image *rgb, int width, int height, rm_plane planes[3])
 {
-    const float dark = 8; /* keeps the noise of shadows small */
     g_auto(rm_image) small = rm_image_resize(rgb, width, height);
     for (int channel = 0; channel < 3; channel++)
         planes[channel] = rm_plane_new(width, height);
     for (size_t i = 0; i < (size_t)width * height; i++) {
         const uint8_t *pixel = small.pixels + 3 * i;
-        float red = logf(dark + (float)pixel[0]), green = logf(dark + (float)pixel[1]),
-              blue = logf(dark + (float)pixel[2]);
+        float red = logf(DARK + (float)pixel[0]), green = logf(DARK + (float)pixel[1]),
+              blue = logf(DARK + (float)pixel[2]);
         planes[0].values[i] = red - green;
         planes[1].values[i] = blue - green;
         planes[2].values[i] = (red + green + blue) / 3;
     }
 }
 
-static void add_colour(rm_features *features, const rm_image *rgb)
+/* The logarithm of each patch's mean contrast between two blurs of the picture. */
+static rm_plane band_strength(const rm_plane *fine, const rm_plane *coarse)
 {
-    rm_plane planes[3];
-    rm_colour_planes(rgb, features->columns, features->rows, planes);
-    int column = features->patches.columns - RM_COLOUR_FEATURES;
-    for (int channel = 0; channel < 3; channel++) {
-        for (size_t scale = 0; scale < G_N_ELEMENTS(COLOUR_BLURS); scale++, column++) {
-            g_auto(rm_plane) blurred = rm_plane_blurred(&planes[channel], COLOUR_BLURS[scale]);
-            for (int patch = 0; patch < features->patches.rows; patch++)
-                rm_matrix_row(&features->patches, patch)[column] = blurred.values[patch];
-        }
-        rm_plane_clear(&planes[channel]);
+    const float flat = 1e-3F;
+    rm_plane strength = rm_plane_new(fine->width / RM_DINO_PATCH, fine->height / RM_DINO_PATCH);
+    for (int y = 0; y < fine->height; y++) {
+        float *patches = strength.values + y / RM_DINO_PATCH * strength.width;
+        for (int x = 0; x < fine->width; x++)
+            patches[x / RM_DINO_PATCH] +=
+                fabsf(fine->values[y * fine->width + x] - coarse->values[y * fine->width + x]);
     }
+    for (int i = 0; i < strength.width * strength.height; i++)
+        strength.values[i] = logf(flat + strength.values[i] / (RM_DINO_PATCH * RM_DINO_PATCH));
+    return strength;
+}
+
+/* The steps in contrast from each octave to the next, and its mean: grain that the tokens largely ignore, and that
+ * haze and light do not change. */
+static void texture_planes(const rm_image *rgb, rm_plane planes[OCTAVES])
+{
+    g_auto(rm_plane) light = rm_plane_new(rgb->width, rgb->height), finer = {0};
+    for (size_t i = 0; i < (size_t)rgb->width * rgb->height; i++)
+        light.values[i] =
+            logf(DARK + (float)(rgb->pixels[3 * i] + rgb->pixels[3 * i + 1] + rgb->pixels[3 * i + 2]) / 3);
+    for (int octave = 0; octave < OCTAVES; octave++) {
+        rm_plane coarser = rm_plane_blurred(&light, ldexp(FINEST_BLUR, octave));
+        planes[octave] = band_strength(octave ? &finer : &light, &coarser);
+        rm_plane_clear(&finer);
+        finer = coarser;
+    }
+    for (int i = 0; i < planes->width * planes->height; i++) {
+        float sum = planes[OCTAVES - 1].values[i];
+        for (int octave = 0; octave + 1 < OCTAVES; octave++) {
+            sum += planes[octave].values[i];
+            planes[octave].values[i] = planes[octave + 1].values[i] - planes[octave].values[i];
+        }
+        planes[OCTAVES - 1].values[i] = sum / OCTAVES;
+    }
+}
+
+/* Stores each blur of a plane from `column` on, clears the plane, and returns the next column. */
+static int add_blurs(rm_features *features, int column, rm_plane *plane, const double *blurs, size_t count)
+{
+    for (size_t scale = 0; scale < count; scale++, column++) {
+        g_auto(rm_plane) blurred = rm_plane_blurred(plane, blurs[scale]);
+        for (int patch = 0; patch < features->patches.rows; patch++)
+            rm_matrix_row(&features->patches, patch)[column] = blurred.values[patch];
+    }
+    rm_plane_clear(plane);
+    return column;
+}
+
+static void add_texture_and_colour(rm_features *features, const rm_image *rgb)
+{
+    rm_plane planes[OCTAVES];
+    int column = features->patches.columns - RM_TEXTURE_FEATURES - RM_COLOUR_FEATURES;
+    texture_planes(rgb, planes);
+    for (int i = 0; i < OCTAVES; i++)
+        column = add_blurs(features, column, &planes[i], TEXTURE_BLURS, G_N_ELEMENTS(TEXTURE_BLURS));
+    rm_colour_planes(rgb, features->columns, features->rows, planes);
+    for (int i = 0; i < 3; i++)
+        column = add_blurs(features, column, &planes[i], COLOUR_BLURS, G_N_ELEMENTS(COLOUR_BLURS));
 }
 
 bool rm_features_compute(rm_network *dino, const rm_image *rgb, rm_pool *pool, rm_features *features,
@@ -143,7 +194,7 @@ bool rm_features_compute(rm_network *dino, const rm_image *rgb, rm_pool *pool, r
         smooth_line(&features->patches, row * columns, 1, columns);
     for (int column = 0; column < columns; column++)
         smooth_line(&features->patches, column, columns, rows);
-    add_colour(features, rgb);
+    add_texture_and_colour(features, rgb);
     return true;
 }
 

@@ -1,12 +1,12 @@
-/* What a taught model sees of a picture: for each patch, DINOv2's tokens and the colour around it. */
+/* What a taught model sees of a picture: for each patch, DINOv2's tokens, and the texture and colour around it. */
 #pragma once
 
 #include "base/job.h"
 #include "label/dense.h"
 #include "network/network.h"
 
-/* Three colour channels, each blurred at three scales. They end a patch's row. */
-enum { RM_COLOUR_FEATURES = 9 };
+/* A patch's row ends with four measures of texture at two scales, then three of colour at three. */
+enum { RM_TEXTURE_FEATURES = 8, RM_COLOUR_FEATURES = 9 };
 
 typedef struct {
     int columns, rows;

@@ -11,7 +11,7 @@
 enum { CHUNK_ROWS = 2048 };
 static const float RIDGE = 0.03F, JITTER = 1e-3F;
 /* Parts of the mean squared distance between two samples, which sets the kernel's width. */
-static const double TOKEN_DISTANCE = 0.83, COLOUR_DISTANCE = 0.37;
+static const double TOKEN_DISTANCE = 0.6, TEXTURE_DISTANCE = 0.45, COLOUR_DISTANCE = 0.15;
 /* Regression shrinks rare classes' scores. Dividing by this power of a class's share gives them their area back. */
 static const double RARITY_POWER = 0.15;
 
@@ -25,7 +25,7 @@ void rm_head_clear(rm_head *head)
 static void learn_scaling(const rm_matrix *features, rm_head *head)
 {
     const double least_variance = 1e-4;
-    int width = features->columns, tokens = width - RM_COLOUR_FEATURES;
+    int width = features->columns, colours = width - RM_COLOUR_FEATURES, tokens = colours - RM_TEXTURE_FEATURES;
     g_autofree double *sums = g_new0(double, width), *squares = g_new0(double, width);
     for (int row = 0; row < features->rows; row++)
         for (int k = 0; k < width; k++) {
@@ -37,7 +37,8 @@ static void learn_scaling(const rm_matrix *features, rm_head *head)
     head->scale = rm_matrix_new(1, width);
     for (int k = 0; k < width; k++) {
         double mean = sums[k] / features->rows, variance = squares[k] / features->rows - mean * mean;
-        double distance = k < tokens ? TOKEN_DISTANCE / tokens : COLOUR_DISTANCE / RM_COLOUR_FEATURES;
+        double other = k < colours ? TEXTURE_DISTANCE / RM_TEXTURE_FEATURES : COLOUR_DISTANCE / RM_COLOUR_FEATURES;
+        double distance = k < tokens ? TOKEN_DISTANCE / tokens : other;
         head->mean.values[k] = (float)mean;
         head->scale.values[k] = (float)sqrt(distance / (2 * (variance + least_variance)));
     }

@@ -124,7 +124,8 @@ static void label_check_points(const char *path)
     g_autoptr(GString) csv = g_string_new("Name,Row,Column,Label code\n");
     const char *name = NULL;
     int row = 0, column = 0, id = 0;
-    for (size_t i = 0; !json_unpack(json_array_get(json_object_get(check, "points"), i), "[siii]", &name, &row, &column, &id); i++) {
+    for (size_t i = 0;
+         !json_unpack(json_array_get(json_object_get(check, "points"), i), "[siii]", &name, &row, &column, &id); i++) {
         g_autofree char *file = g_strdup_printf("dive/masks/%.6s.png", name);
         g_auto(rm_image) mask = {0};
         assert_true(rm_png_read(file, 1, &mask, &error));
@@ -138,7 +139,8 @@ static void label_check_points(const char *path)
 static void check_points_give_cover_to_a_survey_without_labels(void **state)
 {
     (void)state;
-    assert_shell("cp -r whole checked;" MAP "dive/video.mp4 -o checked --length 3 --model none; reefmap verify checked");
+    assert_shell("cp -r whole checked;" MAP
+                 "dive/video.mp4 -o checked --length 3 --model none; reefmap verify checked");
     label_check_points("labelled.csv");
     assert_shell("reefmap verify checked labelled.csv; test -s checked/check/label.html;"
                  "sand=$(awk -F, '$1 == \"sand\" {print $2}' whole/cover.csv);"

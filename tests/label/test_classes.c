@@ -51,8 +51,8 @@ static void tables_survive_being_written(void **state)
 {
     (void)state;
     scratch_write("own.csv",
-               "\xef\xbb\xbfOur classes\r\n\r\nID;Name;Color;Growth;Coral;Form;State;Code\r\n0;rock;;;;;;\r\n"
-               "7;=Porites, \xc3\xa9;FF8000;Massive;Yes;;alive;POR PL\r\n9;pale;;;yes;por;bleached;\r\n");
+                  "\xef\xbb\xbfOur classes\r\n\r\nID;Name;Color;Growth;Coral;Form;State;Code\r\n0;rock;;;;;;\r\n"
+                  "7;=Porites, \xc3\xa9;FF8000;Massive;Yes;;alive;POR PL\r\n9;pale;;;yes;por;bleached;\r\n");
     for (const char *const *name = (const char *const[]){"coralscapes", "builtin", "caribbean", "own.csv", NULL}; *name;
          name++) {
         reefmap_error error;

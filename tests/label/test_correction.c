@@ -2,8 +2,8 @@
 #include "base/random.h"
 #include "label/correction.h"
 #include "support/check.h"
-#include "support/scratch.h"
 #include "support/garden.h"
+#include "support/scratch.h"
 
 enum { STRATA = 4, DRAWS = 400, POINTS = 300 };
 

@@ -47,7 +47,7 @@ static void the_factor_solves_a_ridge_system(void **state)
         assert_near(b.values[i], x.values[i], 1e-3);
 }
 
-enum { SAMPLES = 400, WIDTH = RM_COLOUR_FEATURES + 3 };
+enum { SAMPLES = 400, WIDTH = RM_TEXTURE_FEATURES + RM_COLOUR_FEATURES + 3 };
 
 /* Every column repeats one of two numbers, and the class is the sign of their product: no line parts them. */
 static rm_matrix crossed(uint8_t *class, rm_random *random)

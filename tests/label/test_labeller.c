@@ -7,8 +7,8 @@
 #include "label/masks.h"
 #include "label/segmenter.h"
 #include "support/check.h"
-#include "support/scratch.h"
 #include "support/mottle.h"
+#include "support/scratch.h"
 
 static const rm_job QUIET = {0};
 
