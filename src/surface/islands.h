@@ -3,6 +3,6 @@
 
 #include "surface/surface.h"
 
-/* Drops the pieces of the surface that too few views agree on, or that too many see through. `doubters` counts, for
- * each point, the views that see far beyond it. */
+/* Drops the pieces of the surface that too few views agree on, that too many see through, or that hover. `doubters`
+ * counts, for each point, the views that see far beyond it. */
 void rm_surface_drop_islands(rm_surface *surface, const uint8_t *doubters);

@@ -8,7 +8,7 @@
  * cell. Sand under caustics or in haze does not, but it is smooth, so there the costs of a wide window are summed
  * along a smoothed surface, for a few levels either side of it. */
 static const float PLAIN_EVIDENCE = 140;
-static const float FAINT_EVIDENCE = 10;
+static const float FAINT_EVIDENCE = 8.5F;
 static const float FAINT_SHARE = 0.4F; /* of a wide window's cells, that must lack plain texture */
 static const float STIFF_PENALTY = 130, SUPPLE_PENALTY = 22;
 static const float OWN_SHARE = 0.45F; /* a cell with less of its neighbours' evidence straddles an outline */

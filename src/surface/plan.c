@@ -8,7 +8,8 @@ static const double CANVAS_SHARE = 0.8; /* of the picture's pixels, at most */
 
 /* A new view is due after this much travel, as a share of the range, or this much turning. */
 static const double VIEW_TRAVEL = 0.1;
-static const double VIEW_TURN = 0.13; /* radians */
+static const double LONGEST_PACING_RANGE = 1.9; /* a camera held nearly level sees far, but needs views no less often */
+static const double VIEW_TURN = 0.13;           /* radians */
 
 static const double SHORTEST_BASELINE = 0.005, LONGEST_BASELINE = 0.6; /* as shares of the range */
 static const double ENOUGH_PARALLAX = 0.04, TOO_MUCH_PARALLAX = 0.12;  /* radians */
@@ -255,7 +256,7 @@ static void plan_part(const keyframes *keys, GArray *plans)
             /* Take this keyframe if the next would overshoot by more than this one falls short. */
             double moved = (travel(keys, last, key) + travel(keys, last, key + 1)) / 2;
             double turned = (turn(keys, last, key) + turn(keys, last, key + 1)) / 2;
-            if (moved < VIEW_TRAVEL * range && turned < VIEW_TURN)
+            if (moved < VIEW_TRAVEL * fmin(range, LONGEST_PACING_RANGE) && turned < VIEW_TURN)
                 continue;
         }
         rm_plan plan;

@@ -41,6 +41,20 @@ static void points_and_normals_are_true_and_a_fish_is_gone(void **state)
     assert_between(upright, 200, INFINITY);
 }
 
+static void a_fish_that_hovers_is_gone(void **state)
+{
+    (void)state;
+    const seabed scene = {.pitch = 0.6, .fish = true};
+    g_autoptr(rm_map) map = seabed_map(&scene);
+    for (int i = 0; i < SEABED_FRAMES; i++)
+        rm_map_frame_at(map, i)->time = 2.4;
+    g_autoptr(rm_depths) depths = seabed_depths(&scene, map, "depths");
+    g_autoptr(rm_surface) surface = fuse(map, depths, 1);
+    assert_between(surface->count, 10000, INFINITY);
+    for (int i = 0; i < surface->count; i++)
+        assert_near(seabed_distance(rm_point_vec(surface->position[i])), 0, 0.05);
+}
+
 static void passes_that_disagree_give_one_sheet(void **state)
 {
     (void)state;
@@ -145,6 +159,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(points_and_normals_are_true_and_a_fish_is_gone),
+        scratch_test(a_fish_that_hovers_is_gone),
         scratch_test(passes_that_disagree_give_one_sheet),
         scratch_test(haze_and_exposure_are_evened_out),
         scratch_test(the_mesh_faces_the_water_and_has_the_true_area),
