@@ -38,7 +38,7 @@ typedef struct {
     rm_pool *pool;
 } rm_bundle;
 
-/* Copies out the keyframes `frames`, in rising order, and the points that one of them past the first `held` sees
+/* Copies out the keyframes `frames`, oldest or newest first, and the points that one of them past the first `held` sees
  * and two see in all. The lens is held. */
 rm_bundle *rm_bundle_gather(const rm_map *map, const int *frames, int count, int held, rm_pool *pool);
 rm_bundle *rm_bundle_copy(const rm_bundle *bundle);

@@ -45,6 +45,16 @@ bool rm_map_point_position(const rm_map *map, int point, rm_vec3 *in_world)
     return true;
 }
 
+int rm_map_sure_points(const rm_map *map, int frame)
+{
+    const rm_map_frame *seen_from = rm_map_frame_at(map, frame);
+    int sure = 0;
+    rm_vec3 position;
+    for (int i = 0; i < seen_from->sighting_count; i++)
+        sure += rm_map_point_position(map, rm_map_sighting(map, seen_from, i)->point, &position);
+    return sure;
+}
+
 bool rm_map_project(const rm_map *map, const rm_map_frame *frame, rm_vec3 in_world, rm_vec2 *pixel)
 {
     const rm_lens *lens = &map->lens;

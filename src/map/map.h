@@ -92,6 +92,9 @@ static inline rm_vec3 rm_tie_end(const rm_map *map, const rm_tie *tie, int side)
 /* Where a point is in its part's world. False unless its range is known to a few percent. */
 bool rm_map_point_position(const rm_map *map, int point, rm_vec3 *in_world);
 
+/* How many of the points that a frame sees have such a position. */
+int rm_map_sure_points(const rm_map *map, int frame);
+
 /* A point given in a frame's axes, as the camera saw it when it read `row`. */
 static inline rm_vec3 rm_map_at_row(const rm_lens *lens, const rm_map_frame *frame, double row, rm_vec3 in_cam)
 {

@@ -40,27 +40,17 @@ void rm_map_sort_parts(rm_map *map)
     }
 }
 
-static int sure_points_in(const rm_map *map, int frame)
-{
-    const rm_map_frame *seen_from = rm_map_frame_at(map, frame);
-    int sure = 0;
-    rm_vec3 position;
-    for (int i = 0; i < seen_from->sighting_count; i++)
-        sure += rm_map_point_position(map, rm_map_sighting(map, seen_from, i)->point, &position);
-    return sure;
-}
-
 static void trim_part(rm_map *map, int part)
 {
     g_autoptr(GArray) keys = rm_map_keyframes(map, part);
     const int *frames = (const int *)keys->data;
     int first = 0, last = (int)keys->len - 1, most = 0;
-    while (first <= last && sure_points_in(map, frames[first]) < LEAST_SURE_AT_END)
+    while (first <= last && rm_map_sure_points(map, frames[first]) < LEAST_SURE_AT_END)
         first++;
-    while (first <= last && sure_points_in(map, frames[last]) < LEAST_SURE_AT_END)
+    while (first <= last && rm_map_sure_points(map, frames[last]) < LEAST_SURE_AT_END)
         last--;
     for (int i = first; i <= last && most < LEAST_SURE_POINTS; i++)
-        most = MAX(most, sure_points_in(map, frames[i]));
+        most = MAX(most, rm_map_sure_points(map, frames[i]));
     bool slight =
         last - first + 1 < LEAST_KEYFRAMES || most < LEAST_SURE_POINTS ||
         (part > 0 && !map->stills &&

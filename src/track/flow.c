@@ -20,7 +20,7 @@ static const float WANTED_TRAILS = 650;
 static const float GOOD_ERROR = 0.6F;  /* pixels; a worse trail counts as only part of one */
 static const float LEAST_ERROR = 0.1F; /* pixels, from sliding, which no single frame shows */
 static const float SURE_VOTE = 0.08F;
-static const float CLOSEST = 9, BARREN = 17, WIDEST = 36; /* pixels between new trails */
+static const float CLOSEST = 9, AFRESH = 12, BARREN = 17, WIDEST = 36; /* pixels between new trails */
 
 static const double KEY_MOVE = 0.033;  /* of the picture's long side */
 static const double USUAL_WAIT = 0.33; /* seconds between keyframes */
@@ -33,7 +33,7 @@ struct rm_flow {
     int count, next_id, clip;
     int since_key, proven_at_key;
     double key_time;
-    float spacing;
+    float spacing, worth;
     rm_spot jolt;
     rm_attitude attitude; /* of the frame before */
     rm_vec3 turn;         /* by the gyro, into the frame before */
@@ -163,6 +163,8 @@ static bool key_is_due(const rm_flow *flow, double time, int *proven)
     const rm_image *picture = &flow->now.level[0];
     /* A slow swim gets closer keyframes, since stereo and colour need views as well as baseline. */
     double patience = CLAMP(USUAL_WAIT / (time - flow->key_time), 0.4, 1);
+    if (flow->spacing <= CLOSEST * 1.15F && flow->worth < WANTED_TRAILS / 2)
+        patience *= 0.5; /* where trails are scarce, each must be sighted more often */
     return rm_quantile(moves, (size_t)found, 0.5) > patience * KEY_MOVE * MAX(picture->width, picture->height) ||
            (flow->since_key >= 4 && (float)*proven < 0.9F * (float)flow->proven_at_key);
 }
@@ -203,7 +205,8 @@ static rm_image plan_spacing(const rm_flow *flow)
     enum { CELL = 24, AROUND = 2 };
     const rm_image *picture = &flow->now.level[0];
     rm_image spacing = rm_image_new(picture->width / CELL, picture->height / CELL, 1);
-    memset(spacing.pixels, (int)fmaxf(flow->spacing, BARREN), rm_image_bytes(&spacing));
+    memset(spacing.pixels, (int)(flow->proven_at_key ? fmaxf(flow->spacing, BARREN) : AFRESH),
+           rm_image_bytes(&spacing));
     for (int i = 0; i < flow->count; i++) {
         const rm_trail *trail = &flow->trails[i];
         int x = (int)trail->warp.x * spacing.width / picture->width,
@@ -256,8 +259,9 @@ void rm_flow_push(rm_flow *flow, const rm_frame *frame, const rm_image *moving, 
     out->key = key_is_due(flow, frame->time, &proven);
     if (out->key) {
         /* Where only part of the view holds trails, as beside sand, they are packed closer. */
+        flow->worth = worth(flow);
         if (proven)
-            flow->spacing = CLAMP(flow->spacing * powf(worth(flow) / WANTED_TRAILS, 0.2F), CLOSEST, WIDEST);
+            flow->spacing = CLAMP(flow->spacing * powf(flow->worth / WANTED_TRAILS, 0.2F), CLOSEST, WIDEST);
         flow->since_key = 0;
         flow->key_time = frame->time;
         flow->proven_at_key = proven;

@@ -6,7 +6,8 @@
 enum {
     FIRST_LOOK = 4, /* keyframes; a part is looked at again each time that it has doubled */
     LAST_LOOK = 60,
-    UNDERWATER = 4 /* a keyframe behind a flat port counts this many times as the dive, against one in air */
+    LEAST_SOUND = 120, /* sightings a keyframe; a lens fitted to fewer may be worse than the guess */
+    UNDERWATER = 4     /* a keyframe behind a flat port counts this many times as the dive, against one in air */
 };
 
 static const double MISFIT = 1.4;      /* times the usual noise: this part needs a lens of its own */
@@ -44,11 +45,23 @@ static part_lens *part_at(const rm_lenses *lenses, int part)
     return &g_array_index(lenses->parts, part_lens, part);
 }
 
+/* Those of points that have held still through several keyframes. */
+static int sound_sightings(const rm_bundle *bundle)
+{
+    int sum = 0;
+    for (int i = 0; i < bundle->point_count; i++)
+        if (bundle->points[i].point.doubt < 0.1F && bundle->points[i].count >= FIRST_LOOK)
+            sum += bundle->points[i].count;
+    return sum;
+}
+
 static void look_at(rm_lenses *lenses, part_lens *part, const int *keys, int count)
 {
     rm_map *map = lenses->map;
     g_autoptr(rm_bundle) bundle = rm_bundle_gather(map, keys, count, 1, lenses->pool);
     rm_bundle_review(bundle, true);
+    if (!map->stills && sound_sightings(bundle) < LEAST_SOUND * MIN(count, 4 * FIRST_LOOK))
+        return;
     if (count <= part->calibrated_on && bundle->noise < MISFIT * part->noise)
         return;
     if (!map->lens_given)

@@ -4,7 +4,7 @@
 #include "map/bundle.h"
 #include "map/resect.h"
 
-enum { LEAST_SHARED = 25, PLENTY_SHARED = 80, STEADY = 6 /* keyframes */ };
+enum { LEAST_SHARED = 25, PLENTY_SHARED = 80, FIRM_POINTS = 250, STEADY = 6 /* keyframes */ };
 
 /* Radians */
 static const double WANTED_PARALLAX = 0.02, LEAST_PARALLAX = 0.007, TOLERANCE = 0.003;
@@ -90,7 +90,16 @@ static double support(const rm_bundle *bundle, double noise)
     return sum;
 }
 
-static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, bool last_chance, rm_pool *pool)
+/* Those that stand still through several views. */
+static int lasting_points(const rm_bundle *bundle)
+{
+    int lasting = 0;
+    for (int i = 0; i < bundle->point_count; i++)
+        lasting += !isinf(bundle->points[i].point.doubt) && bundle->points[i].count >= MIN(bundle->view_count, 4);
+    return lasting;
+}
+
+static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, rm_start_demand demand, rm_pool *pool)
 {
     rm_pose motions[RM_MOST_MOTIONS];
     rm_bundle *built[RM_MOST_MOTIONS] = {0};
@@ -111,16 +120,17 @@ static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, 
     /* By now the lens is known, and a poor fit is a false start; unless it lasts, as when the camera enters the water.
      */
     clear &= !map->part_count || noise < 2 * map_noise || count >= STEADY;
-    for (int i = 0; i < found && !last_chance; i++) {
+    for (int i = 0; i < found && demand != RM_START_ANY; i++) {
         double apart = rm_angle(built[i]->views[count - 1].camera.centre, built[best]->views[count - 1].camera.centre);
         clear &= apart < 0.2 || supports[i] < 0.95 * supports[best];
     }
+    clear &= demand != RM_START_FIRM || lasting_points(built[best]) >= FIRM_POINTS;
     forget(map, keys, count);
     if (clear) {
         for (int i = 0; i < count; i++)
             rm_map_frame_at(map, keys[i])->part = map->part_count;
-        if (map->part_count && noise < 2 * map_noise)
-            built[best]->noise = map_noise;
+        /* So few views fit their own noise, and a low figure would go on to reject good points. */
+        built[best]->noise = noise < 2 * map_noise ? map_noise : noise;
         rm_bundle_scatter(built[best], map);
         map->part_count++;
     }
@@ -139,18 +149,21 @@ static rm_vec3 rate_of_turn(const rm_map *map, const int *keys)
     return rm_scale(rm_rotation_vector(b_from_a), 1 / (b->time - a->time));
 }
 
-rm_start_result rm_start_part(rm_map *map, const int *keys, int count, bool last_chance, rm_pool *pool)
+rm_start_result rm_start_part(rm_map *map, const int *keys, int count, rm_start_demand demand, rm_pool *pool)
 {
     g_auto(pairs) p = shared_rays(map, rm_map_frame_at(map, keys[0]), rm_map_frame_at(map, keys[count - 1]));
     if (p.count < LEAST_SHARED)
         return RM_START_FIRST_LOST;
-    if (!map->stills && !last_chance &&
+    if (!map->stills && demand != RM_START_ANY &&
         rm_distance(rate_of_turn(map, keys), rate_of_turn(map, keys + count - 2)) > MOST_CHANGE_OF_TURN)
         return RM_START_FIRST_LOST;
-    last_chance |= p.count < PLENTY_SHARED && (count > 4 || map->stills);
+    if (demand == RM_START_FIRM && p.count < FIRM_POINTS)
+        return count > 4 ? RM_START_FIRST_LOST : RM_START_WAIT;
+    if (p.count < PLENTY_SHARED && (count > 4 || map->stills))
+        demand = RM_START_ANY; /* one more keyframe may share too little */
     rm_mat3 turn;
-    bool ready =
-        (count > (map->stills ? 2 : 3) || last_chance) &&
-        rm_two_view_parallax(p.first, p.last, p.count, &turn) > (last_chance ? LEAST_PARALLAX : WANTED_PARALLAX);
-    return ready && start_from(map, keys, count, &p, last_chance, pool) ? RM_START_DONE : RM_START_WAIT;
+    double parallax = rm_two_view_parallax(p.first, p.last, p.count, &turn);
+    bool ready = demand == RM_START_ANY ? parallax > LEAST_PARALLAX
+                                        : count > (map->stills ? 2 : 3) && parallax > WANTED_PARALLAX;
+    return ready && start_from(map, keys, count, &p, demand, pool) ? RM_START_DONE : RM_START_WAIT;
 }
