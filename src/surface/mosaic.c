@@ -15,11 +15,12 @@ void rm_mosaic_clear(rm_mosaic *mosaic)
 
 static rm_top_view *view_within(const rm_surface *surface, size_t most_cells)
 {
-    for (double cell = surface->spacing;; cell += surface->spacing) {
+    double cell = surface->spacing;
+    for (;;) {
         g_autoptr(rm_top_view) view = rm_top_view_new(surface, cell);
         if ((size_t)view->width * (size_t)view->height <= MAX(most_cells, 4))
             return g_steal_pointer(&view);
-        cell = view->cell;
+        cell = view->cell + surface->spacing;
     }
 }
 

@@ -103,7 +103,7 @@ static void launch(browser *b)
                                "--no-first-run",
                                "--no-startup-window",
                                NULL};
-    int in[2], out[2];
+    int in[2] = {-1, -1}, out[2] = {-1, -1};
     assert_true(g_unix_open_pipe(in, FD_CLOEXEC, NULL) && g_unix_open_pipe(out, FD_CLOEXEC, NULL));
     GSpawnFlags flags =
         G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;

@@ -1,4 +1,4 @@
-// The shape that a colony's volume came from, as lines in space.
+// A colony's fitted shape, as lines in space.
 
 const steps = (from, to, count) => Array.from({ length: count + 1 }, (_, i) => from + ((to - from) * i) / count);
 
@@ -46,7 +46,7 @@ function shapeLines(colony, points) {
 /** { lines, foot }, where `foot` is the height at which the colony meets the seabed. */
 function fittedShape(colony, cloud) {
   const points = colonyPoints(cloud, colony.id);
-  const foot = colony.volume_method === "ellipsoid" ? quantile(points.map(([, , z]) => z), 0.03) : null;
+  const foot = ["ellipsoid", "surface"].includes(colony.volume_method) ? quantile(points.map(([, , z]) => z), 0.03) : null;
   return { lines: shapeLines(colony, points), foot: foot ?? -Infinity };
 }
 

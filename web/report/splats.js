@@ -30,9 +30,9 @@ void main() {
 
   float level = clamp((position.z - heights.x) / (heights.y - heights.x), 0.0, 1.0);
   float lit = max(0.0, dot(n, normalize(worldFromView * vec3(-0.5, 0.3, -0.5) + vec3(0, 0, 0.8))));
-  tint = colouring == 0.0 ? vec3(0.82 + 0.24 * lit)
+  tint = colouring == 0.0 ? vec3(0.9 + 0.3 * lit)
        : (colouring == 1.0 ? kind : texelFetch(palettes, ivec2(255.0 * level, 1), 0)).rgb * (0.45 + 0.6 * lit);
-  if (chosen > 0.0) tint *= colony == chosen ? 1.1 : 0.75;
+  if (chosen > 0.0) tint *= colony == chosen ? 1.15 : 0.88;
   photo = vec4(colour.rgb, colour.a * smoothstep(0.35, 0.7, n.z));
   detail = colouring == 1.0 ? 0.6 : 0.0;
 }`;

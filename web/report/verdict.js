@@ -76,7 +76,7 @@ function checkLabels() {
   const topic = "Labels";
   const name = baseName(SUMMARY.labels?.name ?? "unknown");
   const remedy = "Run `reefmap model get` with a network, or give `--model` or `--masks`, and map again.";
-  if (name === "boxes") return { level: "note", topic, text: "Colonies come from the boxes that were given, which say nothing about the ground between them." };
+  if (name === "boxes") return { level: "note", topic, text: "From the boxes that were given. Cover counts only the colonies in them, so coral without a box is missing from it." };
   if (TABLES.cover.length === 0)
     return { level: "care", topic, text: `Nothing was labelled, so there is no cover and there are no colonies. ${remedy}`, brief: "nothing was labelled" };
   if (!DATA.knowsCoral) {
@@ -92,7 +92,7 @@ function checkGaps() {
   const [unlabelled, filled] = [TABLES.cover.length ? TOTALS.unlabelled_percent : 0, TOTALS.filled_percent];
   const parts = [
     unlabelled >= 1 && `${percent(unlabelled)} of the mapped area has no label, and is left out of the cover.`,
-    filled >= 1 && `${percent(filled)} of the mapped area was hidden, mostly behind colonies. It takes the class around it.`,
+    filled >= 1 && `${percent(filled)} of the mapped area is small holes, such as those behind colonies. They take the class around them.`,
   ].filter(Boolean);
   const level = unlabelled > 15 || filled > 25 ? "care" : "note";
   return parts.length > 0 && { level, topic: "Holes", text: parts.join(" "), brief: "much of the area was hidden or has no label" };
