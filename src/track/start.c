@@ -104,7 +104,7 @@ static bool start_from(rm_map *map, const int *keys, int count, const pairs *p, 
     rm_pose motions[RM_MOST_MOTIONS];
     rm_bundle *built[RM_MOST_MOTIONS] = {0};
     int found = rm_two_view_motions(p->first, p->last, p->count, TOLERANCE, motions), best = 0;
-    if (!found)
+    if (found < 1)
         return false;
     double noise = INFINITY, map_noise = map->noise, supports[RM_MOST_MOTIONS] = {0};
     for (int i = 0; i < found; i++) {
