@@ -36,7 +36,7 @@ def standing_volume(reef: Reef, colony: int) -> float:
 
 
 def recolour(reef: Reef, triangles: Array, class_id: int, tint: tuple[float, float, float]) -> None:
-    reef.colour[np.unique(reef.triangles[triangles])] *= np.float32(tint) / np.float32(TINTS[MASSIVE])
+    reef.colour[np.unique(reef.triangles[triangles])] *= np.divide(tint, TINTS[MASSIVE])
     reef.class_id[triangles], reef.material[triangles] = class_id, MATERIALS[MASSIVE]
 
 

@@ -1,15 +1,19 @@
 #include "ecology/boxed.h"
 
+#include "ecology/body.h"
+#include "ecology/ellipsoid.h"
 #include "ecology/quarry.h"
-#include "ecology/seabed.h"
+#include "ecology/swell.h"
 
-enum { GROUND_ROUNDS = 2 };
+enum { GROUND_ROUNDS = 2, SURE_VIEWS = 12 };
 
-static const double LEAST_INSIDE = 0.7; /* share of the views that see a facet in which it is inside the box */
-static const double FARTHEST = 1.2;     /* radii from the centre, seen from above */
-static const double CLEARANCE = 1.5;    /* spacings: lower, level facets are ground */
-static const double LEVEL = 0.6;        /* a normal's z */
-static const double CORE = 0.75;        /* radii: a solid colony covers this much, even where it lies in a hollow */
+static const double LEAST_INSIDE = 0.7;   /* share of the views that see a facet in which it is inside the box */
+static const double FARTHEST = 1.2;       /* radii from the centre, seen from above */
+static const double CLEARANCE = 1.5;      /* spacings: lower, level facets are ground */
+static const double LEVEL = 0.6;          /* a normal's z */
+static const double CORE = 0.75;          /* radii: a solid colony covers this much, even where it lies in a hollow */
+static const double LEAST_CLARITY = 0.25; /* as in rm_head */
+static const double CRAG_RESIDUALS = 2.5, LEAST_AGREEMENT = 0.7; /* off the body; cosine between their normals */
 static const double OUTSIDE_COST = 6, DISTANCE_COST = 1;
 
 /* Per facet: one quarry's votes, and the cost of the best claim so far. */
@@ -73,18 +77,61 @@ static void find_ground(void *context, int group)
     }
 }
 
+/* On rough ground, crags beside a head stand clear of the seabed too, but they are not on its body. */
+static void find_crags(void *context, int group)
+{
+    const sifting *s = context;
+    const rm_site *site = s->site;
+    rm_list facets = rm_lists_at(s->members, group);
+    rm_growth growth = site->classes->by_id[g_array_index(s->quarries, rm_quarry, group).class_id].growth;
+    g_autoptr(rm_body) body = facets.count > 0 && !rm_growth_is_open(growth) ? rm_body_new(site, facets, growth) : NULL;
+    if (!body || !body->round) {
+        find_ground(context, group);
+        return;
+    }
+    for (int k = 0; k < facets.count; k++) {
+        rm_vec3 place = rm_facet_position(site->facets, facets.items[k]);
+        double off = rm_ellipsoid_distance(&body->ellipsoid, place) / fmax(body->residual, body->spacing / 2);
+        double agreement =
+            rm_dot(rm_ellipsoid_normal(&body->ellipsoid, place), rm_facet_normal(site->facets, facets.items[k]));
+        bool at_edge = rm_plan_distance(place, body->ellipsoid.centre) > CORE * body->ellipsoid.radii.y;
+        s->lying[facets.items[k]] = at_edge && (off > CRAG_RESIDUALS || (off > 0 && agreement < LEAST_AGREEMENT));
+    }
+}
+
 /* The ground creeps in from outside the boxes, each round from nearer by. */
 static void take_out_ground(rm_site *site, const GArray *quarries, rm_pool *pool)
 {
     g_autofree uint8_t *lying = g_new0(uint8_t, site->facet_count);
     for (int round = 0; round < GROUND_ROUNDS; round++) {
         g_auto(rm_lists) members = rm_site_members(site);
-        rm_parallel_for(pool, members.count, find_ground, &(sifting){site, quarries, &members, lying});
+        rm_parallel_for(pool, members.count, round == 0 ? find_ground : find_crags,
+                        &(sifting){site, quarries, &members, lying});
         for (int facet = 0; facet < site->facet_count; facet++)
             if (lying[facet]) {
                 site->group[facet] = RM_NO_GROUP;
                 site->ground[facet] = true;
             }
+    }
+}
+
+/* The box of a colony that was not mapped lands on the ground in front of it. Few views then agree, and that ground is
+ * no head. */
+static void drop_misplaced(rm_site *site, const GArray *quarries)
+{
+    g_auto(rm_lists) members = rm_site_members(site);
+    for (int group = 0; group < members.count; group++) {
+        const rm_quarry *q = &g_array_index(quarries, rm_quarry, group);
+        rm_list facets = rm_lists_at(&members, group);
+        rm_growth growth = site->classes->by_id[q->class_id].growth;
+        if (facets.count == 0 || q->glimpses->len >= SURE_VIEWS ||
+            (growth != RM_GROWTH_MASSIVE && growth != RM_GROWTH_BARREL))
+            continue;
+        rm_swell swell = rm_swell_of(site, facets);
+        for (int k = 0; k < facets.count && rm_swell_head(&swell).clarity < LEAST_CLARITY; k++) {
+            site->group[facets.items[k]] = RM_NO_GROUP;
+            site->ground[facets.items[k]] = true;
+        }
     }
 }
 
@@ -100,6 +147,7 @@ void rm_group_by_boxes(rm_site *site, const rm_map *map, const rm_sight *sight, 
     g_free(c.cost);
     g_free(c.votes);
     take_out_ground(site, quarries, pool);
+    drop_misplaced(site, quarries);
     for (int facet = 0; facet < site->facet_count; facet++)
         if (site->group[facet] != RM_NO_GROUP)
             rm_site_relabel(site, facet, g_array_index(quarries, rm_quarry, site->group[facet]).class_id);

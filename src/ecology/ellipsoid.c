@@ -6,7 +6,7 @@
 enum { UNKNOWNS = 9, LEAST_POINTS = 12, ROUNDS = 14 };
 
 /* Fitting is done on points that are centred and have an RMS length of 1. */
-static const double LARGEST_RADIUS = 5, LARGEST_RATIO = 6;
+static const double SMALLEST_RADIUS = 0.15, SMALLEST_LENGTH = 0.7, LARGEST_RADIUS = 5, LARGEST_RATIO = 6;
 /* A colony's lumps make neighbouring points err alike, so all its points say no more than this many would. */
 static const double INDEPENDENT_POINTS = 15;
 /* Spreads of the assumptions, as shares of the radius. */
@@ -34,7 +34,8 @@ static void decompose(rm_mat3 m, double values[3], rm_mat3 *vectors)
 /* `inverse_radii` rise. */
 static bool is_sane(const double inverse_radii[3])
 {
-    return inverse_radii[0] > 1 / LARGEST_RADIUS && inverse_radii[2] < LARGEST_RATIO * inverse_radii[0];
+    return inverse_radii[0] > 1 / LARGEST_RADIUS && inverse_radii[2] < 1 / SMALLEST_RADIUS &&
+           inverse_radii[0] < 1 / SMALLEST_LENGTH && inverse_radii[2] < LARGEST_RATIO * inverse_radii[0];
 }
 
 /* From the coefficients of algebraic_fit. */

@@ -14,7 +14,7 @@ static void lay_sections(rm_footprint *footprint, const rm_transect *transect)
     size_t cells = rm_image_bytes(&footprint->mapped);
     g_autofree float *along = g_new(float, cells);
     double first = INFINITY, last = -INFINITY;
-    footprint->section = g_new(int16_t, cells);
+    footprint->section = g_new0(int16_t, cells);
     for (int row = 0, i = 0; row < view->height; row++)
         for (int column = 0; column < view->width; column++, i++) {
             double x = view->left + (column + 0.5) * view->cell, y = view->top - (row + 0.5) * view->cell, place;

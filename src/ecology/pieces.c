@@ -11,10 +11,10 @@ static const double SEARCH = 6;       /* facet widths */
 static const double SPECK = 0.15;     /* of a head's area: so small a piece of another class is a wrong label */
 /* Two bushes lie this many times their summed spreads apart, which the halves of one do not. */
 static const double BUSHES_APART = 1.25;
-static const double HUE_GAIN = 3; /* what a difference in hue adds to that */
+static const double HUE_GAIN = 2; /* what a difference in hue adds to that */
 static const double LOPSIDED_COST = 0.12;
 static const double LEAST_FULLNESS = 6; /* area over spread squared: 2 pi for a disc, and less for a few branches */
-static const double LEAST_SPREAD = 1.1; /* facet widths */
+static const double LEAST_SPREAD = 1.4; /* facet widths */
 
 typedef struct {
     rm_swell swell;

@@ -5,7 +5,7 @@
 #include "ecology/swell.h"
 
 /* Facet widths between neighbours; and, seen from above, between the parts of a bush or table. */
-static const double TOUCH = 1.6, OPEN_TOUCH = 2.2;
+static const double TOUCH = 1.6, OPEN_TOUCH = 2.6;
 static const double LEAST_AREA = 40; /* square spacings: smaller regions join their most alike neighbour */
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include "geometry/linear.h"
 
 static const double LEAST_SEEN = 0.2;   /* share of the surface, below which there is no volume */
+static const double DOME_SEEN = 0.6;    /* the same for a dome, which cannot restore a hidden side */
 static const double WELL_SEEN = 0.85;   /* above which the fitted body hardly matters */
 static const double BARREL_SEEN = 0.4;  /* with less, the top that was mapped need not be the colony's */
 static const double RIM_MARGIN = 0.015; /* of the diameter */
@@ -198,7 +199,7 @@ void rm_shape_measure(const rm_body *body, rm_growth growth, rm_colony *colony, 
     colony->height = top - bottom;
     colony->centre.z = (top + bottom) / 2;
     colony->surface_area = colony->seen_share >= LEAST_SEEN ? body->area / (closed ? colony->seen_share : 1) : NAN;
-    if (colony->seen_share < LEAST_SEEN || isnan(colony->volume)) {
+    if (colony->seen_share < (colony->shape == RM_SHAPE_DOME ? DOME_SEEN : LEAST_SEEN) || isnan(colony->volume)) {
         colony->shape = RM_SHAPE_NONE;
         colony->volume = colony->shape_volume = NAN;
         colony->body.radii = unknown;

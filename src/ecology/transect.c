@@ -12,7 +12,7 @@ static int middles(const GArray *places, const rm_transect *line, int least, dou
 {
     double step = line->corners[1].x - line->corners[0].x;
     g_autofree int *corner = g_new(int, places->len + 1);
-    g_autofree float *values = g_new(float, places->len + 1);
+    g_autofree float *values = g_new0(float, places->len + 1);
     for (guint i = 0; i < places->len; i++) {
         double k = round((g_array_index(places, rm_vec3, i).x - line->corners[0].x) / step);
         corner[i] = k >= 0 && k < line->count ? (int)k : -1;
@@ -91,7 +91,7 @@ rm_transect rm_transect_find(const rm_site *site, const rm_map *map, double belt
     for (int k = 0; k < line.count; k++)
         line.corners[k].x = start + length * k / (line.count - 1);
 
-    g_autofree double *middle = g_new(double, line.count);
+    g_autofree double *middle = g_new0(double, line.count);
     bool taped = middles(tape, &line, LEAST_TAPE_FACETES, middle) >= LEAST_TAPED * line.count;
     if (!taped)
         middles(cameras, &line, 1, middle);
