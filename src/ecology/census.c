@@ -36,7 +36,7 @@ static void fill_tally(const rm_colony *colonies, int count, const rm_classes *c
     double logs = 0, squares = 0;
     for (const rm_colony *colony = colonies; colony < colonies + count; colony++) {
         const rm_class *class = &classes->by_id[colony->class_id];
-        if (tally->class_id ? strcmp(class->colony_name, tally->name) != 0 : !class->coral)
+        if (colony->beyond || (tally->class_id ? strcmp(class->colony_name, tally->name) != 0 : !class->coral))
             continue;
         diameters[tally->count++] = (float)colony->diameter;
         logs += log10(colony->diameter);
@@ -69,7 +69,7 @@ rm_census rm_census_take(const rm_colony *colonies, int count, const rm_classes 
     int judged = 0;
     for (const rm_colony *colony = colonies; colony < colonies + count; colony++) {
         const rm_class *class = &classes->by_id[colony->class_id];
-        if (!isnan(colony->bleached_share)) {
+        if (!colony->beyond && !isnan(colony->bleached_share)) {
             census.bleached[bleached_class(colony)]++;
             judged++;
         }

@@ -41,6 +41,6 @@ typedef struct {
     double bleached_percent; /* of coral colonies, dead ones included; NaN without any */
 } rm_census;
 
-/* `area` is the mapped area in which the colonies were counted. */
+/* `area` is the mapped area in which the colonies were counted. Those that lie beyond it are left out. */
 rm_census rm_census_take(const rm_colony *colonies, int count, const rm_classes *classes, double area);
 void rm_census_clear(rm_census *census);

@@ -63,6 +63,7 @@ typedef struct {
     double alive_share, bleached_share, dead_share; /* of its surface; NaN for a class without states */
     double class_share;                             /* of its surface that was labelled as this kind of colony */
     bool cut;                                       /* by the edge of the map, so its sizes are lower bounds */
+    bool beyond; /* cut, with its centre off the map: it is listed, but in no count */
     bool edited;
     rm_photo photo;
     rm_vec2 *outline; /* from above, anticlockwise, not closed */

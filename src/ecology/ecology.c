@@ -20,7 +20,7 @@ static const char STAGE[] = "measuring colonies";
 typedef struct {
     rm_colony colony;
     int group;
-    bool counted, real;
+    bool listed, real;
 } candidate;
 
 typedef struct {
@@ -39,12 +39,12 @@ static void measure_group(void *context, int group)
               rm_colony_measure(m->site, facets, &c->colony);
 }
 
-/* The counted ones come first, in order along the transect. */
+/* The listed ones come first, in order along the transect. */
 static int in_listing_order(const void *first, const void *second)
 {
     const candidate *a = first, *b = second;
-    if (a->counted != b->counted)
-        return b->counted - a->counted;
+    if (a->listed != b->listed)
+        return b->listed - a->listed;
     return a->colony.along != b->colony.along
                ? (a->colony.along > b->colony.along) - (a->colony.along < b->colony.along)
                : a->group - b->group;
@@ -60,7 +60,7 @@ static void number_points(const rm_site *site, rm_list facets, int id)
     }
 }
 
-/* Measures every group, lists those that count, and fills the footprint's holes with all of them. */
+/* Measures every group, lists those that qualify, and fills the footprint's holes with all of them. */
 static void list_colonies(const rm_site *site, const rm_transect *transect, rm_footprint *footprint, rm_pool *pool,
                           rm_ecology *ecology)
 {
@@ -69,10 +69,10 @@ static void list_colonies(const rm_site *site, const rm_transect *transect, rm_f
     rm_parallel_for(pool, members.count, measure_group, &(measuring){site, &members, candidates});
     for (candidate *c = candidates; c < candidates + members.count; c++) {
         bool inside = c->real && rm_transect_place(transect, c->colony.centre.x, c->colony.centre.y, &c->colony.along);
-        c->counted = inside && c->colony.diameter >= ecology->least_diameter;
+        c->listed = inside && c->colony.diameter >= ecology->least_diameter;
         ecology->outside += c->real && !inside;
-        ecology->too_small += inside && !c->counted;
-        ecology->colony_count += c->counted;
+        ecology->too_small += inside && !c->listed;
+        ecology->colony_count += c->listed;
     }
     qsort(candidates, members.count, sizeof *candidates, in_listing_order);
     ecology->colonies = g_new0(rm_colony, members.count + 1);
@@ -80,8 +80,10 @@ static void list_colonies(const rm_site *site, const rm_transect *transect, rm_f
         ecology->colonies[i] = candidates[i].colony;
     rm_footprint_fill(footprint, site->classes, ecology->colonies, members.count);
     for (int i = 0; i < ecology->colony_count; i++) {
-        ecology->colonies[i].id = i + 1;
-        ecology->colonies[i].cut = rm_footprint_cuts(footprint, &ecology->colonies[i]);
+        rm_colony *colony = &ecology->colonies[i];
+        colony->id = i + 1;
+        colony->cut = rm_footprint_cuts(footprint, colony);
+        colony->beyond = colony->cut && !rm_footprint_holds(footprint, colony->centre.x, colony->centre.y);
         number_points(site, rm_lists_at(&members, candidates[i].group), i + 1);
     }
     for (int i = ecology->colony_count; i < members.count; i++)
@@ -115,7 +117,8 @@ static void measure_sections(const rm_footprint *footprint, const rm_classes *cl
         ecology->sections[k].relief = reliefs[k];
     }
     for (int i = 0; count > 0 && i < ecology->colony_count; i++)
-        ecology->sections[rm_footprint_section(footprint, ecology->colonies[i].along)].colony_count++;
+        ecology->sections[rm_footprint_section(footprint, ecology->colonies[i].along)].colony_count +=
+            !ecology->colonies[i].beyond;
 }
 
 static void group_by_labels(rm_site *site)

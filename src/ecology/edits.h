@@ -4,7 +4,7 @@
 #include "ecology/ecology.h"
 #include "ecology/photo.h"
 
-enum { RM_MOST_EDITS = 20000 };
+enum { RM_MOST_EDITS = 5000 };
 
 /* Applies the rows in order. A row whose colony is not found is noted and counted, and is no failure. */
 bool rm_edits_apply(const char *path, rm_site *site, const rm_map *map, const rm_sight *sight, rm_edit_counts *counts,

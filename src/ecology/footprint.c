@@ -159,6 +159,12 @@ void rm_footprint_fill(rm_footprint *footprint, const rm_classes *classes, const
         paint_colony(view, &colonies[i]);
 }
 
+bool rm_footprint_holds(const rm_footprint *footprint, double x, double y)
+{
+    int cell = rm_top_view_index(footprint->view, x, y);
+    return cell >= 0 && footprint->mapped.pixels[cell];
+}
+
 bool rm_footprint_cuts(const rm_footprint *footprint, const rm_colony *colony)
 {
     const rm_top_view *view = footprint->view;
@@ -172,8 +178,7 @@ bool rm_footprint_cuts(const rm_footprint *footprint, const rm_colony *colony)
         bool reef = false;
         for (int step = (int)MARGIN; step < SHADOW && !reef; step++) {
             double out = edge + step * view->cell;
-            int cell = rm_top_view_index(view, colony->centre.x + out * way.x, colony->centre.y + out * way.y);
-            reef = cell >= 0 && footprint->mapped.pixels[cell];
+            reef = rm_footprint_holds(footprint, colony->centre.x + out * way.x, colony->centre.y + out * way.y);
         }
         open += !reef;
     }

@@ -24,6 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_footprint, rm_footprint_free)
  * across like a membrane. */
 void rm_footprint_fill(rm_footprint *footprint, const rm_classes *classes, const rm_colony *colonies, int count);
 
+/* Whether a place is in the footprint, whatever the belt. */
+bool rm_footprint_holds(const rm_footprint *footprint, double x, double y);
+
 /* Whether the map ends at the colony's outline on some side. */
 bool rm_footprint_cuts(const rm_footprint *footprint, const rm_colony *colony);
 

@@ -25,6 +25,7 @@ static void put_condition(json_t *row, const rm_colony *colony)
     rm_row_number(row, "class_percent", 100 * colony->class_share, 1);
     rm_row_number(row, "seen_percent", 100 * colony->seen_share, 1);
     rm_row_flag(row, "cut_by_edge", colony->cut);
+    rm_row_flag(row, "counted", !colony->beyond);
 }
 
 static void put_ellipsoid(json_t *row, const rm_ecology *ecology, const rm_colony *colony)

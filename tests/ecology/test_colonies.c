@@ -133,6 +133,20 @@ static void small_colonies_are_not_counted_and_cut_ones_are_marked(void **state)
         assert_int_equal(g.surface->colony[i], g.surface->class_id[i] == MASSIVE && g.surface->position[i].x > 0.7);
 }
 
+static void a_colony_centred_off_the_map_is_listed_but_not_counted(void **state)
+{
+    (void)state;
+    const garden_body bodies[] = {{MASSIVE, {0.5, 0.92, 0}, {0.25, 0.25, 0.2}, false, 0},
+                                  {MASSIVE, {1.4, 1.06, 0}, {0.25, 0.25, 0.2}, false, 0},
+                                  {0}};
+    g_auto(garden) g = garden_new(&(garden_plan){bodies, .length = 2});
+    g_autoptr(rm_ecology) ecology = garden_measure(&g, (rm_ecology_options){0});
+    assert_int_equal(ecology->colony_count, 2);
+    assert_true(!ecology->colonies[0].beyond && ecology->colonies[1].beyond);
+    assert_int_equal(ecology->census.corals.count, 1);
+    assert_int_equal(ecology->sections[0].colony_count, 1);
+}
+
 static void a_colony_seen_too_little_gets_no_volume(void **state)
 {
     (void)state;
@@ -207,6 +221,7 @@ int main(void)
         cmocka_unit_test(touching_colonies_of_one_class_and_colour_are_parted),
         cmocka_unit_test(a_partly_bleached_colony_stays_one),
         cmocka_unit_test(small_colonies_are_not_counted_and_cut_ones_are_marked),
+        cmocka_unit_test(a_colony_centred_off_the_map_is_listed_but_not_counted),
         cmocka_unit_test(a_colony_seen_too_little_gets_no_volume),
         cmocka_unit_test(of_the_builtin_reef_only_heads_are_listed_and_not_as_corals),
         cmocka_unit_test(a_single_unlabelled_point_is_measured_as_nothing),
