@@ -107,7 +107,9 @@ static void the_report_can_be_explored_saved_and_printed(void **state)
     assert_true(g_file_get_contents(path, &chart, NULL, NULL));
     assert_true(g_str_has_prefix(chart, "<svg xmlns=") && strstr(chart, ">sand<"));
     assert_between(browser_print(b), 3, 8);
-    assert_near(browser_number(b, "document.querySelectorAll('.printed canvas').length"), 2, 0);
+    assert_near(browser_number(b, "document.querySelectorAll('.printed canvas').length"), 3, 0);
+    assert_near(browser_number(b, "$('#scene .printed canvas').getContext('2d').getImageData(0, 0, 1, 1).data[3]"), 255,
+                0);
 }
 
 static uint32_t colony_at(const showcase *s, double x, double y)

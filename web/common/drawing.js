@@ -64,10 +64,13 @@ function canvasOf(imageData) {
   return canvas;
 }
 
-function saveCanvases(name, canvases, place) {
+/** The canvases on one, each with its top left corner at place(canvas, i). */
+function sheetOf(canvases, place) {
   const spots = canvases.map(place);
   const reach = (side, axis) => Math.max(...canvases.map((canvas, i) => spots[i][axis] + canvas[side]));
   const sheet = html("canvas", { width: reach("width", 0), height: reach("height", 1) });
   canvases.forEach((canvas, i) => sheet.getContext("2d").drawImage(canvas, ...spots[i]));
-  sheet.toBlob((blob) => saveFile(name, blob));
+  return sheet;
 }
+
+const savePng = (name, canvas) => canvas.toBlob((blob) => saveFile(name, blob));

@@ -138,6 +138,6 @@ class PlanView {
         button("−", zoomBy(1 / 1.6), { "aria-label": "Zoom out" }),
         button("+", zoomBy(1.6), { "aria-label": "Zoom in" }),
         button("All", () => this.fit(), { title: "Show the whole map" })),
-      button("Save PNG", () => saveCanvases(fileName, this.canvases, place), { class: "quiet" })];
+      button("Save PNG", () => savePng(fileName, sheetOf(this.canvases, place)), { class: "quiet" })];
   }
 }

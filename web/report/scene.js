@@ -8,6 +8,7 @@ class SceneView {
     this.camera = new OrbitCamera();
     this.reef = html("canvas");
     this.overlay = html("canvas", { role: "img", "aria-label": "The reef in 3D" });
+    this.printed = html("div", { class: "printed" });
     this.redraw = oncePerFrame(() => this.draw());
     const gl = this.reef.getContext("webgl2", { antialias: false, alpha: false, preserveDrawingBuffer: true });
     if (!gl) {
@@ -17,7 +18,7 @@ class SceneView {
     this.renderer = new SplatRenderer(gl, cloud, mosaic);
     this.reef.addEventListener("webglcontextlost", (event) => event.preventDefault());
     this.reef.addEventListener("webglcontextrestored", () => this.change({ renderer: new SplatRenderer(gl, cloud, mosaic) }));
-    fill(card, this.tools(), html("div", { class: "stage" }, this.reef, this.overlay, this.slider()),
+    fill(card, this.tools(), html("div", { class: "stage on-screen" }, this.reef, this.overlay, this.slider()), this.printed,
       html("p", { class: "muted on-screen" },
         "Drag to turn, and Shift-drag or right-drag to move. Click the view, then scroll to zoom. Double-click to go to a spot."));
     this.listen();
@@ -26,10 +27,6 @@ class SceneView {
   }
 
   tools() {
-    const save = () => {
-      this.paint();
-      saveCanvases("reef-3d.png", [this.reef, this.overlay], () => [0, 0]);
-    };
     return html("div", { class: "tools" },
       html("h3", {}, "In 3D"),
       choices({ colour: "True colour", class: "Class", height: "Height" }, "colour", (colouring) => this.change({ colouring })),
@@ -37,7 +34,7 @@ class SceneView {
       toggle("Fitted shape", true, (showsShape) => this.change({ showsShape })),
       rulerButton(this.reader),
       button("Reset view", () => this.goHome()),
-      button("Save PNG", save, { class: "quiet" }));
+      button("Save PNG", () => savePng("reef-3d.png", this.snapshot()), { class: "quiet" }));
   }
 
   /** Carries the view along the swim. */
@@ -49,7 +46,7 @@ class SceneView {
       this.goTo(plus(line[below], minus(line[below + 1], line[below]), at - below), 500 * this.cloud.cell, 0);
     };
     const range = { type: "range", min: 0, max: 1, step: "any", value: 0 };
-    return line.length > 1 && html("input", { ...range, class: "along on-screen", "aria-label": "Move along the transect", title: "Move along the transect", oninput: slide });
+    return line.length > 1 && html("input", { ...range, class: "along", "aria-label": "Move along the transect", title: "Move along the transect", oninput: slide });
   }
 
   listen() {
@@ -75,11 +72,12 @@ class SceneView {
     });
     new ResizeObserver(() => this.move(() => this.measure())).observe(this.overlay);
     new IntersectionObserver(([entry]) => this.change({ inSight: entry.isIntersecting })).observe(this.overlay);
-    addEventListener("beforeprint", () => this.paint());
+    // On paper the overlay's clear parts would come out white, and hide the reef.
+    addEventListener("beforeprint", () => fill(this.printed, this.snapshot()));
   }
 
   measure() {
-    if (!matchMedia("print").matches) this.camera.set({ width: this.overlay.clientWidth, height: this.overlay.clientHeight });
+    if (this.overlay.clientWidth > 0) this.camera.set({ width: this.overlay.clientWidth, height: this.overlay.clientHeight });
   }
 
   change(changes) {
@@ -144,13 +142,14 @@ class SceneView {
 
   draw() {
     if (this.flight) this.fly();
-    if (this.inSight && !matchMedia("print").matches) this.paint();
+    if (this.inSight) this.paint();
   }
 
   paint() {
     const { camera, reader } = this;
-    const ratio = sharpen(this.overlay);
+    sharpen(this.overlay);
     sharpen(this.reef);
+    const ratio = this.overlay.width / camera.width;
     this.renderer.draw(camera, this.colouring, reader.palette(), reader.tool ? 0 : (reader.selected?.id ?? 0));
     const context = this.overlay.getContext("2d");
     const project = (point) => camera.project(point);
@@ -160,6 +159,11 @@ class SceneView {
     if (this.showsShape && this.shape) drawShape(context, project, this.shape);
     if (this.colouring === "height") drawHeightKey(context, camera.width, this.cloud);
     reader.tool?.draw?.(context, project);
+  }
+
+  snapshot() {
+    this.paint();
+    return sheetOf([this.reef, this.overlay], () => [0, 0]);
   }
 
   drawPath(context, project) {
