@@ -50,6 +50,7 @@ function showColonyCard(card, reader, edits) {
   if (!colony) return;
   const warnings = [
     colony.cut_by_edge && "The edge of the map cuts it, so it is at least this large.",
+    !colony.counted && "Its centre is off the map, so it is in no count or density.",
     !colony.volume_method && "Too little of it was seen for a volume.",
     !DATA.scaled && "The survey has no scale, so there are no sizes.",
   ];
@@ -69,7 +70,7 @@ function colonyColumns(colonies, edits) {
   const thumbnail = ({ id }) => DATA.photos[id] && html("img", { class: "thumbnail", src: DATA.photos[id].picture, alt: "" });
   const named = (name, colony) => html("span", { class: "named" }, thumbnail(colony), swatch(colonyColour(colony)), name);
   const remarks = (colony) =>
-    [colony.cut_by_edge && "at\u00a0edge", colony.edited && "corrected", ...edits.of(colony).map((edit) => `to ${edit.action}`)];
+    [colony.counted ? colony.cut_by_edge && "at\u00a0edge" : "not\u00a0counted", colony.edited && "corrected", ...edits.of(colony).map((edit) => `to ${edit.action}`)];
   const columns = [
     numberColumn("Id", "id", 0),
     { name: "Class", text: true, value: (colony) => colony.class, show: named },

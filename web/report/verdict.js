@@ -100,9 +100,11 @@ function checkGaps() {
 
 function checkColonies(colonies) {
   const cut = colonies.filter((colony) => colony.cut_by_edge).length;
+  const uncounted = colonies.filter((colony) => !colony.counted).length;
   const unmeasured = colonies.filter((colony) => !colony.volume_method).length;
   const parts = [
     cut > 0 && `The edge of the map cuts ${cut}, whose sizes are lower bounds.`,
+    uncounted > 0 && `Counts and densities leave out ${uncounted} centred off the map.`,
     unmeasured > 0 && `Too little was seen of ${unmeasured} for a volume.`,
     DATA.counts.edits > 0 && `The edits file made ${counted(DATA.counts.edits, "correction")}.`,
     DATA.counts.unmatchedEdits > 0 && `${counted(DATA.counts.unmatchedEdits, "row")} of the edits file matched no colony.`,
