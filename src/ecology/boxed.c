@@ -7,13 +7,13 @@
 
 enum { GROUND_ROUNDS = 2, SURE_VIEWS = 12 };
 
-static const double LEAST_INSIDE = 0.7;   /* share of the views that see a facet in which it is inside the box */
+static const double LEAST_INSIDE = 0.65;  /* share of the views that see a facet in which it is inside the box */
 static const double FARTHEST = 1.2;       /* radii from the centre, seen from above */
 static const double CLEARANCE = 1.5;      /* spacings: lower, level facets are ground */
 static const double LEVEL = 0.6;          /* a normal's z */
-static const double CORE = 0.75;          /* radii: a solid colony covers this much, even where it lies in a hollow */
+static const double CORE = 0.8;           /* radii: a solid colony covers this much, even where it lies in a hollow */
 static const double LEAST_CLARITY = 0.25; /* as in rm_head */
-static const double CRAG_RESIDUALS = 2.5, LEAST_AGREEMENT = 0.7; /* off the body; cosine between their normals */
+static const double CRAG_RESIDUALS = 3.5, LEAST_AGREEMENT = 0.5; /* off the body; cosine between their normals */
 static const double OUTSIDE_COST = 6, DISTANCE_COST = 1;
 
 /* Per facet: one quarry's votes, and the cost of the best claim so far. */

@@ -14,6 +14,9 @@ static const rm_relief_scales RELIEF_SCALES = {.resolution = 0.02, .finest = 0.0
 /* In square spacings. Less mapped surface than this is a stray label, whatever the least diameter. */
 static const double LEAST_AREA = 25;
 
+/* With less seen of a colony at the edge, its centre is not known, and is most likely off the map. */
+static const double SLIVER = 0.25;
+
 static const char STAGE[] = "measuring colonies";
 
 /* A group, measured. */
@@ -83,7 +86,8 @@ static void list_colonies(const rm_site *site, const rm_transect *transect, rm_f
         rm_colony *colony = &ecology->colonies[i];
         colony->id = i + 1;
         colony->cut = rm_footprint_cuts(footprint, colony);
-        colony->beyond = colony->cut && !rm_footprint_holds(footprint, colony->centre.x, colony->centre.y);
+        colony->beyond = colony->cut && (colony->seen_share < SLIVER ||
+                                         !rm_footprint_holds(footprint, colony->centre.x, colony->centre.y));
         number_points(site, rm_lists_at(&members, candidates[i].group), i + 1);
     }
     for (int i = ecology->colony_count; i < members.count; i++)
