@@ -10,8 +10,8 @@ static const rm_coverage FOR_MASKS = {10, 0.25F, 0.01F}, FOR_QUICK_MODEL = {3, 0
 static const float LEAST_CONFIDENCE = 0.3F, LEAST_FACING = 0.08F;
 
 /* Matching leaves a colony's rim slightly too wide, so it shows against what lies behind. The label of a point seen
- * edge on is therefore read this many spacings inside it, and a vote for a colony counts for more there. */
-static const float RIM_INSET = 0.6F, OUTLINE_FAVOUR = 1.5F;
+ * edge on is therefore read this many spacings inside it. */
+static const float RIM_INSET = 0.8F;
 
 /* Frames labelled at once. A large model needs much memory for each. */
 enum { QUICK_BATCH = 16, SLOW_BATCH = 4 };
@@ -63,8 +63,7 @@ static void read_votes(const batch *b, const rm_labels *labels, const GArray *fo
         if (id == RM_UNLABELLED || confidence < LEAST_CONFIDENCE || seen->facing < LEAST_FACING)
             continue;
         float weight = RM_FULL_VOTE * confidence * confidence * sqrtf(rm_sight_quality(b->sight, seen));
-        if (classes->by_id[id].growth != RM_GROWTH_NONE)
-            weight *= 1 + OUTLINE_FAVOUR * (1 - seen->facing);
+
         g_array_index(votes, vote, count++) =
             (vote){seen->point, (uint16_t)weight, classes->by_id[id].dropped ? 0 : id};
     }

@@ -81,6 +81,12 @@ RM_INLINE void sample(const rm_image *luma, rm_f8 x, rm_f8 y, float *values, uin
     rm_f8_store(values, top + down * (bottom - top));
 }
 
+/* Whether both ends of a stretch lie so far off one side of the frame that no filter reaches it from inside. */
+RM_INLINE bool beyond(float a, float b, int side)
+{
+    return MAX(a, b) < -RM_WARP_STEP || MIN(a, b) > (float)(side + RM_WARP_STEP);
+}
+
 RM_KERNEL void rm_warp_row(const rm_warp *warp, const rm_image *luma, int row, float *values, uint8_t *inside)
 {
     int across = warp->width / RM_WARP_STEP + 1, first = row / RM_WARP_STEP * across;
@@ -90,10 +96,17 @@ RM_KERNEL void rm_warp_row(const rm_warp *warp, const rm_image *luma, int row, f
     for (int knot = 1; knot < across; knot++) {
         float x1 = xs[knot] + down * (xs[knot + across] - xs[knot]);
         float y1 = ys[knot] + down * (ys[knot + across] - ys[knot]);
-        for (int i = 0; i < RM_WARP_STEP; i += 8, values += 8, inside += 8) {
-            rm_f8 share = ((rm_f8){0, 1, 2, 3, 4, 5, 6, 7} + (float)i) / RM_WARP_STEP;
-            sample(luma, x0 + share * (x1 - x0), y0 + share * (y1 - y0), values, inside);
+        bool far_out = beyond(x0, x1, luma->width) || beyond(y0, y1, luma->height);
+        if (far_out) {
+            memset(values, 0, RM_WARP_STEP * sizeof *values);
+            memset(inside, 0, RM_WARP_STEP);
         }
+        for (int i = 0; i < RM_WARP_STEP && !far_out; i += 8) {
+            rm_f8 share = ((rm_f8){0, 1, 2, 3, 4, 5, 6, 7} + (float)i) / RM_WARP_STEP;
+            sample(luma, x0 + share * (x1 - x0), y0 + share * (y1 - y0), values + i, inside + i);
+        }
+        values += RM_WARP_STEP;
+        inside += RM_WARP_STEP;
         x0 = x1;
         y0 = y1;
     }

@@ -47,7 +47,7 @@ static void a_fish_that_hovers_is_gone(void **state)
     const seabed scene = {.pitch = 0.6, .fish = true};
     g_autoptr(rm_map) map = seabed_map(&scene);
     for (int i = 0; i < SEABED_FRAMES; i++)
-        rm_map_frame_at(map, i)->time = 2.4;
+        rm_map_frame_at(map, i)->time = 5.5;
     g_autoptr(rm_depths) depths = seabed_depths(&scene, map, "depths");
     g_autoptr(rm_surface) surface = fuse(map, depths, 1);
     assert_between(surface->count, 10000, INFINITY);

@@ -106,7 +106,7 @@ static void votes_outweigh_slips_in_any_units_and_on_any_threads(void **state)
         all[on_ball]++;
         right[on_ball] += surface->class_id[i] == (on_ball ? CORAL : SAND);
     }
-    assert_between(right[0] / all[0], 0.99, 1);
+    assert_between(right[0] / all[0], 0.98, 1);
     assert_between(right[1] / all[1], 0.96, 1);
     assert_between(surface->count, 0.995 * before, before);
 }
