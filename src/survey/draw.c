@@ -24,7 +24,7 @@ typedef struct {
 static double quality_of(const rm_seen *seen, const rm_lens *lens)
 {
     double to_edge = fmin(fmin(seen->x, (double)lens->width - seen->x), fmin(seen->y, (double)lens->height - seen->y));
-    return sqrt(seen->facing) / seen->range * (to_edge < MARGIN_PIXELS ? 0.1 : 1);
+    return sqrtf(seen->facing) / seen->range * (to_edge < MARGIN_PIXELS ? 0.1 : 1);
 }
 
 static void find_views(const rm_map *map, const rm_surface *surface, const rm_spots *spots, GArray *picks)

@@ -155,7 +155,8 @@ bool reefmap_verify(const char *survey, const char *labelled, const reefmap_cont
         c = {.check = g_new0(rm_check, 1),
              .drawn = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_queue_free)};
     memset(cover, 0, sizeof *cover);
-    if (!read_check(survey, &c, error) || !count_labels(labelled, &c, &cover->points, &session.job, error))
+    if (!read_check(survey, &c, error) || !c.classes ||
+        !count_labels(labelled, &c, &cover->points, &session.job, error))
         return false;
     if ((size_t)cover->points < c.drawn_count)
         rm_job_note(&session.job,
