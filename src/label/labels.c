@@ -10,16 +10,6 @@ void rm_labels_clear(rm_labels *labels)
     rm_image_clear(&labels->confidence);
 }
 
-rm_image rm_labels_moving(const rm_labels *labels, const rm_classes *classes)
-{
-    if (!labels->ids.pixels)
-        return (rm_image){0};
-    rm_image moving = rm_image_new(labels->ids.width, labels->ids.height, 1);
-    for (size_t i = 0; i < rm_image_bytes(&moving); i++)
-        moving.pixels[i] = classes->by_id[labels->ids.pixels[i]].dropped ? UINT8_MAX : 0;
-    return moving;
-}
-
 /* The two cells of a coarse grid that a pixel lies between, and the share of the second. */
 typedef struct {
     int first, second;

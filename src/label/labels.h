@@ -14,9 +14,6 @@ typedef struct {
 void rm_labels_clear(rm_labels *labels);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_labels, rm_labels_clear)
 
-/* An image of the labels' size that is 255 on dropped classes and 0 elsewhere; empty if the labels are. */
-rm_image rm_labels_moving(const rm_labels *labels, const rm_classes *classes);
-
 /* Labels of any size from `count` planes of logits, which are interpolated. The ids are the planes' numbers. */
 rm_labels rm_labels_from_logits(const float *logits, int count, int columns, int rows, int width, int height);
 

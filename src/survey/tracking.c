@@ -1,5 +1,6 @@
 #include "survey/tracking.h"
 
+#include "label/swimmers.h"
 #include "track/tracker.h"
 
 #define FRAMES_SHARE 0.85 /* of the time; the rest goes to the final adjustment */
@@ -20,6 +21,12 @@ static void pass_note(void *context, const char *text)
     rm_job_note(((const slice *)context)->whole, "%s", text);
 }
 
+/* Always by the built-in model, so that the geometry does not depend on the labels that were chosen. */
+static rm_image find_moving(void *builtin, const rm_frame *frame)
+{
+    return rm_swimmers_find(builtin, frame);
+}
+
 rm_map *rm_track_footage(rm_footage *footage, const char *method, const rm_lens *lens, rm_store *pictures,
                          const rm_job *job, reefmap_error *error)
 {
@@ -33,12 +40,14 @@ rm_map *rm_track_footage(rm_footage *footage, const char *method, const rm_lens 
                                   .lens = lens,
                                   .focal_hint = info->focal_hint};
     g_autoptr(rm_tracker) tracker = rm_tracker_new(&options, &sliced, error);
-    if (!tracker)
+    g_autofree rm_classes *classes = NULL;
+    g_autoptr(rm_segmenter) builtin = tracker ? rm_segmenter_builtin(&classes, error) : NULL;
+    if (!builtin)
         return NULL;
     int frames = 0;
     for (const rm_frame *frame = NULL; (frame = rm_footage_next(footage)); frames++) {
         progress.start = FRAMES_SHARE * (frame->index - info->first) / (info->end - info->first);
-        bool key = rm_tracker_push(tracker, frame, NULL);
+        bool key = rm_tracker_push(tracker, frame, &(rm_moving){find_moving, builtin});
         if ((key && pictures && !rm_store_put(pictures, frame, error)) ||
             !rm_job_progress(&sliced, "tracking", 0, error))
             return NULL;

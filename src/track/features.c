@@ -56,13 +56,14 @@ static void hand_on(features *f)
     f->task = rm_task_start(f->pool, map_batch, f);
 }
 
-static bool push_features(void *state, const rm_frame *frame, const rm_image *moving)
+static bool push_features(void *state, const rm_frame *frame, const rm_moving *moving)
 {
     features *f = state;
     queued q = {{frame->index, frame->clip, frame->time, .attitude = frame->attitude},
                 {.features = g_array_new(false, false, sizeof(rm_feature))}};
+    g_auto(rm_image) mask = rm_moving_in(f->wide ? moving : NULL, frame);
     if (f->wide)
-        rm_wide_push(f->wide, &frame->luma, moving, &q.tracked);
+        rm_wide_push(f->wide, &frame->luma, mask.pixels ? &mask : NULL, &q.tracked);
     else
         rm_flow_push(f->flow, frame, moving, &q.tracked);
     g_array_append_val(f->filling, q);

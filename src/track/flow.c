@@ -235,12 +235,14 @@ static void start_trails(rm_flow *flow, const rm_image *moving)
     }
     g_auto(rm_image) spacing = plan_spacing(flow);
     rm_corners_add(&flow->now.level[0], moving, &spacing, MOST_TRAILS - flow->count, spots);
+    if (moving && spots->len < 2 * FEW_TRAILS) /* the mask may be wrong, and is then worse than none */
+        rm_corners_add(&flow->now.level[0], NULL, &spacing, MOST_TRAILS - (int)spots->len, spots);
     g_autoptr(rm_nearby) nearby = guide_count ? rm_nearby_new(guide_spots, guide_count) : NULL;
     while (flow->count < (int)spots->len)
         start_trail(flow, g_array_index(spots, rm_spot, flow->count), nearby, guides);
 }
 
-void rm_flow_push(rm_flow *flow, const rm_frame *frame, const rm_image *moving, rm_tracked_frame *out)
+void rm_flow_push(rm_flow *flow, const rm_frame *frame, const rm_moving *moving, rm_tracked_frame *out)
 {
     rm_detail older = flow->before;
     flow->before = flow->now;
@@ -265,7 +267,8 @@ void rm_flow_push(rm_flow *flow, const rm_frame *frame, const rm_image *moving, 
         flow->since_key = 0;
         flow->key_time = frame->time;
         flow->proven_at_key = proven;
-        start_trails(flow, moving);
+        g_auto(rm_image) mask = rm_moving_in(moving, frame);
+        start_trails(flow, mask.pixels ? &mask : NULL);
     }
     for (int i = 0; i < flow->count; i++) {
         const rm_trail *trail = &flow->trails[i];

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/pool.h"
-#include "footage/frame.h"
+#include "track/moving.h"
 #include "track/tracks.h"
 
 typedef struct rm_flow rm_flow;
@@ -12,4 +12,4 @@ rm_flow *rm_flow_new(rm_pool *pool);
 void rm_flow_free(rm_flow *flow);
 
 /* Appends the frame's features to out->features, oldest track first. `moving` is as for rm_tracker_push. */
-void rm_flow_push(rm_flow *flow, const rm_frame *frame, const rm_image *moving, rm_tracked_frame *out);
+void rm_flow_push(rm_flow *flow, const rm_frame *frame, const rm_moving *moving, rm_tracked_frame *out);

@@ -6,7 +6,7 @@
 typedef struct {
     const char *name;
     void *(*open)(rm_map *map, rm_pool *pool); /* borrows both */
-    bool (*push)(void *state, const rm_frame *frame, const rm_image *moving);
+    bool (*push)(void *state, const rm_frame *frame, const rm_moving *moving);
     void (*close)(void *state); /* completes the map, and frees the state */
 } rm_method;
 

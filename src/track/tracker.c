@@ -47,7 +47,7 @@ void rm_tracker_free(rm_tracker *tracker)
     g_free(tracker);
 }
 
-bool rm_tracker_push(rm_tracker *tracker, const rm_frame *frame, const rm_image *moving)
+bool rm_tracker_push(rm_tracker *tracker, const rm_frame *frame, const rm_moving *moving)
 {
     return tracker->method.push(tracker->state, frame, moving);
 }

@@ -3,6 +3,7 @@
 
 #include "base/job.h"
 #include "map/map.h"
+#include "track/moving.h"
 
 typedef struct rm_tracker rm_tracker;
 
@@ -19,10 +20,9 @@ rm_tracker *rm_tracker_new(const rm_tracker_options *options, const rm_job *job,
 void rm_tracker_free(rm_tracker *tracker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_tracker, rm_tracker_free)
 
-/* Takes the next frame, of which it reads only the luma and keeps nothing. `moving` may be NULL; it is of any size,
- * and non-zero on fish, divers and open water. Returns whether this is a keyframe: later stages use the pictures of
- * keyframes only. */
-bool rm_tracker_push(rm_tracker *tracker, const rm_frame *frame, const rm_image *moving);
+/* Takes the next frame, of which it keeps nothing. `moving` may be NULL. Returns whether this is a keyframe: later
+ * stages use the pictures of keyframes only. */
+bool rm_tracker_push(rm_tracker *tracker, const rm_frame *frame, const rm_moving *moving);
 
 /* The finished map, which the caller frees: adjusted, each part level and at the nominal altitude.
  * Fails, saying why and what to do, if the footage gives no map. */

@@ -5,7 +5,7 @@
 #include "image/codec.h"
 #include "label/labeller.h"
 #include "label/masks.h"
-#include "label/segmenter.h"
+#include "label/swimmers.h"
 #include "support/check.h"
 #include "support/mottle.h"
 #include "support/scratch.h"
@@ -78,8 +78,6 @@ static void a_folder_may_bring_a_table_that_uses_zero(void **state)
     reefmap_error error;
     g_auto(rm_labels) labels = {0};
     assert_true(rm_labeller_run(labeller, 0, NULL, &labels, &error));
-    g_auto(rm_image) moving = rm_labels_moving(&labels, classes);
-    assert_memory_equal(moving.pixels, ((uint8_t[]){255, 0, 0}), 3);
     assert_true(rm_mask_write("own/000000.png", &labels.ids, classes, &error));
     check_frame(labeller, 0, ids, 3);
 }
@@ -167,6 +165,28 @@ static void the_built_in_model_tells_water_from_seabed_and_is_an_onnx_model_too(
     assert_string_equal(rm_labeller_about(renamed)->classes->by_id[1].name, "sea");
 }
 
+static void tracking_avoids_open_water_unless_there_is_nothing_else(void **state)
+{
+    (void)state;
+    reefmap_error error;
+    g_autofree rm_classes *classes = NULL;
+    g_autoptr(rm_segmenter) builtin = rm_segmenter_builtin(&classes, &error);
+    g_auto(rm_image) rgb = water_over_rock();
+    g_auto(rm_frame) frame = rm_frame_from_rgb(&rgb, rgb.width, rgb.height);
+    g_auto(rm_image) mask = rm_swimmers_find(builtin, &frame);
+    size_t pixels = rm_image_bytes(&mask), above = 0, below = 0;
+    for (size_t i = 0; i < pixels / 4; i++) {
+        above += mask.pixels[i];
+        below += mask.pixels[pixels - 1 - i];
+    }
+    assert_between(4.0 * above / pixels, 0.7, 1);
+    assert_int_equal(below, 0);
+
+    rgb.height = 120;
+    g_auto(rm_frame) water = rm_frame_from_rgb(&rgb, 640, 360);
+    assert_null(rm_swimmers_find(builtin, &water).pixels);
+}
+
 static void wrong_sources_are_refused_with_the_remedy(void **state)
 {
     (void)state;
@@ -200,6 +220,7 @@ int main(void)
         cmocka_unit_test(a_folder_may_bring_a_table_that_uses_zero),
         cmocka_unit_test(labels_are_the_best_of_the_interpolated_logits),
         cmocka_unit_test(the_built_in_model_tells_water_from_seabed_and_is_an_onnx_model_too),
+        cmocka_unit_test(tracking_avoids_open_water_unless_there_is_nothing_else),
         cmocka_unit_test(wrong_sources_are_refused_with_the_remedy)};
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

@@ -1,0 +1,17 @@
+/* Where not to start tracks. */
+#pragma once
+
+#include "footage/frame.h"
+
+/* A front end asks only as it starts tracks, since finding out costs more than tracking a frame. The answer is of any
+ * size and non-zero on fish, divers and open water, or empty; the front end clears it. */
+typedef struct {
+    rm_image (*find)(void *context, const rm_frame *frame);
+    void *context;
+} rm_moving;
+
+/* `moving` may be NULL. */
+static inline rm_image rm_moving_in(const rm_moving *moving, const rm_frame *frame)
+{
+    return moving ? moving->find(moving->context, frame) : (rm_image){0};
+}
