@@ -210,7 +210,7 @@ rm_vec3 rm_alignment_carry(const rm_alignment *alignment, rm_vec3 in_second)
 {
     int found[BLENDED];
     int count = rm_nearby_find(alignment->nearby, (rm_vec2){in_second.x, in_second.y}, INFINITY, BLENDED, found);
-    double away[BLENDED], total = 0;
+    double away[BLENDED] = {0}, total = 0;
     for (int k = 0; k < count; k++)
         away[k] = hypot(alignment->centres[found[k]].x - in_second.x, alignment->centres[found[k]].y - in_second.y);
     /* A tile's weight falls to almost nothing as it drops out of the nearest few, so there are no steps. */
