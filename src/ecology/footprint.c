@@ -12,7 +12,7 @@ static void lay_sections(rm_footprint *footprint, const rm_transect *transect)
 {
     const rm_top_view *view = footprint->view;
     size_t cells = rm_image_bytes(&footprint->mapped);
-    g_autofree float *along = g_new(float, cells);
+    g_autofree float *along = g_new0(float, cells);
     double first = INFINITY, last = -INFINITY;
     footprint->section = g_new0(int16_t, cells);
     for (int row = 0, i = 0; row < view->height; row++)
