@@ -1,7 +1,6 @@
 """Writes a checkpoint as one ONNX file for `reefmap map --model`."""
 
 import argparse
-import io
 from pathlib import Path
 
 import numpy as np
@@ -40,23 +39,22 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--bytes", action="store_true", help="store weights in 8 bits")
     options = parser.parse_args(words)
 
-    exported = io.BytesIO()
+    partial = options.output.with_name(options.output.name + ".partial")
     torch.onnx.export(
         open_network(options.model)[0].eval(),
         (torch.zeros(1, 3, 64, 96),),
-        exported,  # type: ignore[arg-type]
+        str(partial),
         input_names=["pixels"],
         output_names=["logits"],
         dynamic_axes={"pixels": {2: "height", 3: "width"}, "logits": {2: "rows", 3: "columns"}},
         opset_version=17,
         dynamo=False,
     )
-    model = onnx.load_from_string(exported.getvalue())
+    model = onnx.load_from_string(partial.read_bytes())
     if options.bytes:
         pack_weights(model.graph)
     table = options.classes.read_text(encoding="utf-8-sig")
     helper.set_model_props(model, {"classes": table, "pixels": str(options.size[0] * options.size[1])})
-    partial = options.output.with_name(options.output.name + ".partial")
     partial.write_bytes(model.SerializeToString())
     partial.replace(options.output)
 
