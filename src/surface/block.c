@@ -9,15 +9,16 @@ static const float BAND = 2.5F; /* distances are cut off here, in front */
 static const float BEHIND = 3;  /* and a view's say fades to nothing here, behind */
 
 /* A point stays if enough views put the reef there, and they outweigh those that see through it. */
-static const float AGREEMENT = 1.6F;
+static const float AGREEMENT = 1.9F;
 static const float THROUGH = 2.5F;
-static const float LEAST_WEIGHT = 0.015F;
+static const float LEAST_WEIGHT = 0.008F;
 static const float MOST_DISSENT = 0.5F;
 static const float LEAST_FACING = 0.18F; /* a sheet that all views see edge on only bridges what an outline hides */
 static const float FAR_THROUGH = 12;     /* a view that sees this far beyond a point doubts it, whatever its weight */
 
-static const float LOW_QUANTILE = 0.3F, ALIKE_LIGHT = 0.08F;
-static const float SHALLOW_GRAVE = 8; /* a sheet within this of one that outweighs it is that one's double */
+static const float ALIKE_COLOUR = 0.03F;  /* as a share of two swatches' light */
+static const float DARK_TOLERANCE = 1000; /* in light: the greater, the less a darker swatch is preferred */
+static const float SHALLOW_GRAVE = 8;     /* a sheet within this of one that outweighs it is that one's double */
 enum { LEAST_VIEWS = 2 };
 enum { MOST_VIEWS = 48 }; /* for one block: the nearest are used */
 
@@ -201,22 +202,41 @@ RM_INLINE swatch take_swatch(const viewer *v, rm_i8 cell, rm_f8 weight)
     return s;
 }
 
-/* The mean of the swatches near a low weighted quantile, which sheds what is left of caustics and passing fish. */
+/* From 1 for the same colour, towards 0. */
+RM_INLINE rm_f8 likeness(const swatch *a, const swatch *b)
+{
+    rm_f8 squares = {0}, spread = ALIKE_COLOUR * (a->light + b->light);
+    for (int c = 0; c < 3; c++)
+        squares += (a->channel[c] - b->channel[c]) * (a->channel[c] - b->channel[c]);
+    spread *= spread * spread * spread;
+    return spread / (spread + squares * squares);
+}
+
+/* The mean of the swatches near the commonest, or the darker of two about as common. That sheds passing fish, and what
+ * is left of caustics. */
 RM_INLINE void mix_colours(const swatch *swatches, int count, rm_fused_point *points, int point_count)
 {
-    rm_f8 total = {0}, low = rm_f8_all(INFINITY);
-    for (int i = 0; i < count; i++)
-        total += swatches[i].weight;
+    rm_f8 company[MOST_VIEWS], most = rm_f8_all(-1);
     for (int i = 0; i < count; i++) {
-        rm_f8 light = swatches[i].light, darker = {0};
-        for (int j = 0; j < count; j++)
-            darker += rm_f8_select(swatches[j].light <= light, swatches[j].weight, rm_f8_all(0));
-        low = rm_f8_select((darker >= LOW_QUANTILE * total) & (light < low), light, low);
+        company[i] = swatches[i].weight;
+        for (int j = 0; j < i; j++) {
+            rm_f8 alike = likeness(&swatches[i], &swatches[j]);
+            company[i] += alike * swatches[j].weight;
+            company[j] += alike * swatches[i].weight;
+        }
+    }
+    swatch usual = swatches[0];
+    for (int i = 0; i < count; i++) {
+        rm_f8 score = company[i] / (swatches[i].light + DARK_TOLERANCE);
+        rm_i8 leads = (score > most) & (swatches[i].weight > 0);
+        most = rm_f8_select(leads, score, most);
+        usual.light = rm_f8_select(leads, swatches[i].light, usual.light);
+        for (int c = 0; c < 3; c++)
+            usual.channel[c] = rm_f8_select(leads, swatches[i].channel[c], usual.channel[c]);
     }
     rm_f8 sums[3] = {0}, weights = rm_f8_all(1e-20F);
     for (int i = 0; i < count; i++) {
-        rm_f8 off = (swatches[i].light - low) / (ALIKE_LIGHT * low),
-              weight = swatches[i].weight / (1 + off * off * off * off);
+        rm_f8 weight = swatches[i].weight * likeness(&swatches[i], &usual);
         weights += weight;
         for (int c = 0; c < 3; c++)
             sums[c] += weight * swatches[i].channel[c];

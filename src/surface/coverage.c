@@ -33,7 +33,8 @@ static float rate_looks(const survey *s, int places, float good)
     double total = 0;
     for (int pass = 0; pass < 2; pass++) {
         for (guint candidate = 0; candidate < s->frames->len; candidate++) {
-            for (guint i = 0; i < s->looks[candidate]->len; i++, total += pass) {
+            total += pass * s->looks[candidate]->len;
+            for (guint i = 0; i < s->looks[candidate]->len; i++) {
                 look *one = &g_array_index(s->looks[candidate], look, i);
                 if (pass == 0)
                     best[one->place] = MAX(best[one->place], one->worth);

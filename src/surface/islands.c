@@ -84,7 +84,7 @@ static void find_hovering(const rm_surface *surface, member *members)
 
 void rm_surface_drop_islands(rm_surface *surface, const uint8_t *doubters)
 {
-    g_autofree member *members = g_new(member, surface->count);
+    g_autofree member *members = g_new0(member, surface->count);
     for (int i = 0; i < surface->count; i++)
         members[i] = (member){i, i, 1, (int16_t)(surface->views[i] - 2 - DOUBTER_COST * doubters[i])};
     find_pieces(surface, members);

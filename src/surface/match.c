@@ -59,7 +59,7 @@ RM_INLINE void match_plainly(const matcher *m, const float *levels, rm_match *ma
 {
     const float area = (2 * PLAIN_RADIUS + 1) * (2 * PLAIN_RADIUS + 1);
     int count = m->volume->levels;
-    g_autofree float *evidence = g_new(float, m->cells);
+    g_autofree float *evidence = g_new0(float, m->cells);
     for (int i = 0; i < m->cells; i++)
         evidence[i] = m->mean_cost[i] - (float)m->volume->costs[(ptrdiff_t)i * count + (int)(levels[i] + 0.5F)];
     g_autofree float *own = g_memdup2(evidence, (size_t)m->cells * sizeof *evidence);
@@ -78,7 +78,7 @@ RM_INLINE void match_plainly(const matcher *m, const float *levels, rm_match *ma
 RM_INLINE void smooth(const matcher *m, float *levels, const float *weights)
 {
     const float spread = 2; /* levels */
-    g_autofree float *sums = g_new(float, 2 * (size_t)m->cells);
+    g_autofree float *sums = g_new0(float, 2 * (size_t)m->cells);
     for (int round = 0; round < 3; round++) {
         for (ptrdiff_t i = 0; i < m->cells; i++) {
             float off = round ? (levels[i] - sums[2 * i] / sums[2 * i + 1]) / spread : 0;
@@ -151,7 +151,7 @@ RM_INLINE void guess_coarsely(const matcher *m, int16_t *scratch, float *levels)
 RM_INLINE void match_faintly(const matcher *m, float *levels, rm_match *matches)
 {
     const float area = (2 * FAINT_RADIUS + 1) * (2 * FAINT_RADIUS + 1);
-    g_autofree float *slices = g_new(float, (size_t)m->cells *SLICES);
+    g_autofree float *slices = g_new0(float, (size_t)m->cells *SLICES);
     g_autofree float *evidence = g_memdup2(m->faint, (size_t)m->cells * sizeof(float));
     g_autofree float *company = g_memdup2(m->faint, (size_t)m->cells * sizeof(float));
     box_sum(m, company, 1, FAINT_RADIUS);
@@ -175,7 +175,7 @@ RM_KERNEL void rm_match_cells(rm_volume *volume, int sources, int16_t *scratch, 
 {
     int cells = volume->width * volume->height;
     g_autofree float *levels = g_new(float, cells), *mean_cost = g_new(float, cells), *faint = g_new(float, cells);
-    g_autofree float *spare = g_new(float, (size_t)cells *SLICES);
+    g_autofree float *spare = g_new0(float, (size_t)cells *SLICES);
     const matcher m = {volume, cells, mean_cost, faint, spare};
     g_autofree int16_t *penalties = g_new(int16_t, cells);
     rm_volume_window(volume, sources, mean_cost, spare);

@@ -38,7 +38,7 @@ rm_patches rm_patches_of_view(const rm_depth_view *view, const rm_pose *cam_from
 {
     const rm_pinhole *grid = &view->grid;
     int cells = grid->width * grid->height;
-    rm_patch *patches = g_new(rm_patch, cells);
+    rm_patch *patches = g_new0(rm_patch, cells);
     for (int i = 0; i < cells; i++)
         patches[i] = (rm_patch){.nearness = view->depth[i] > 0 ? 1 / view->depth[i] : 0, .colour = view->colour[i]};
     for (int row = 1; row < grid->height - 1; row++)

@@ -14,7 +14,12 @@ static const double MOST_ATTENUATION = 0.8;
 static const float LEAST_TRANSMISSION = 0.12F; /* beyond which clearing the water would only show noise */
 static const float MID_GREY = 0.24F, MOST_TINT = 5, CAST_REMOVED = 0.85F;
 static const double NEAR_SHARE = 0.5, BAND_SAMPLES = 60, LEAST_BLUE_KEPT = 0.5;
-static const float LEAST_KEPT = 0.03F; /* of the light, when the veil is taken off */
+static const double MOST_DRIFT = 0.45; /* in the logarithm of light */
+enum { STRETCH_VIEWS = 8 };
+static const float CLIPPED_LIGHT = 0.004F; /* the camera crushes what is darker */
+static const double LEAST_RED = 0.88;      /* over green, in the reef at any one range */
+static const float MOST_BLUE_GAIN = 2.3F;  /* over green's */
+static const float LEAST_KEPT = 0.03F;     /* of the light, when the veil is taken off */
 
 typedef struct {
     float light[2][3], range[2];
@@ -142,7 +147,8 @@ static void linearise_pair(const fit *f, pair *p, int channel, double *downhill)
         double scale = 1 / (a + b + 0.01), residual = ((a - veil) * lift - (b - veil) * drop) * scale;
         double row[4] = {a * (residual - lift) * scale, b * (residual + drop) * scale,
                          half * ((a - veil) * lift + (b - veil) * drop) * scale, (drop - lift) * scale};
-        double weight = 1 / (1 + residual * residual / (SPREAD * SPREAD));
+        bool clipped = MIN(both->light[0][channel], both->light[1][channel]) < CLIPPED_LIGHT;
+        double weight = clipped ? 0 : 1 / (1 + residual * residual / (SPREAD * SPREAD));
         for (int i = 0; i < 4; i++) {
             downhill[unknowns[i]] -= weight * row[i] * residual;
             for (int j = 0; j < 4; j++)
@@ -222,7 +228,41 @@ static float true_light(const rm_water *water, int listed, int channel, float se
     float t = MIN(water->attenuation[channel] * range, 3.0F);
     float transmission = MAX((12 - 6 * t + t * t) / (12 + 6 * t + t * t), LEAST_TRANSMISSION);
     float light = seen / water->exposure[listed][channel], veil = water->veil[channel] * (1 - transmission);
-    return MAX(light - veil, LEAST_KEPT * light) / transmission;
+    return water->dimming[listed] * MAX(light - veil, LEAST_KEPT * light) / transmission;
+}
+
+/* The mean logarithm of the true light in views `first` to `last`; NaN if they have no samples. */
+static double mean_brightness(const double (*sums)[2], int first, int last)
+{
+    double sum = 0, count = 0;
+    for (int i = first; i <= last; i++) {
+        sum += sums[i][0];
+        count += sums[i][1];
+    }
+    return count > 0 ? sum / count : NAN;
+}
+
+/* Small errors in exposure add up along a swim, and daylight fades with depth. So no stretch of reef is left much
+ * brighter or darker than the whole. */
+static void limit_drift(const sampling *s, rm_water *water)
+{
+    g_autofree void *memory = g_new0(double, 2 * (size_t)s->count);
+    double(*sums)[2] = memory;
+    for (const pair *p = s->pairs; p < s->pairs + (ptrdiff_t)s->count * PARTNERS; p++) {
+        for (guint n = 0; n < p->samples->len; n++) {
+            const sample *both = &g_array_index(p->samples, sample, n);
+            sums[p->listed[0]][0] +=
+                logf(true_light(water, p->listed[0], 1, both->light[0][1], both->range[0]) + 1e-4F);
+            sums[p->listed[0]][1]++;
+        }
+    }
+    double whole = mean_brightness(memory, 0, s->count - 1), excess = 0;
+    for (int i = 0; i < s->count; i++) {
+        int reach = MIN(STRETCH_VIEWS, MIN(i, s->count - 1 - i) + 2);
+        double off = mean_brightness(memory, MAX(i - reach, 0), MIN(i + reach, s->count - 1)) - whole;
+        excess = isnan(off) ? excess : off - CLAMP(off, -MOST_DRIFT, MOST_DRIFT);
+        water->dimming[i] = (float)exp(-excess);
+    }
 }
 
 static float band_of(const rm_water *water, float range)
@@ -235,21 +275,23 @@ static int sum_bands(const sampling *s, const rm_water *water, double sums[RM_WA
 {
     double total = 0;
     for (const pair *p = s->pairs; p < s->pairs + (ptrdiff_t)s->count * PARTNERS; p++) {
-        for (guint n = 0; n < 2 * p->samples->len; n++, total++) {
+        for (guint n = 0; n < 2 * p->samples->len; n++) {
             const sample *both = &g_array_index(p->samples, sample, n / 2);
             double *sum = sums[(int)(band_of(water, both->range[n % 2]) + 0.5F)];
             for (int c = 0; c < 3; c++)
                 sum[c] += true_light(water, p->listed[n % 2], c, both->light[n % 2][c], both->range[n % 2]);
             sum[3]++;
+            total++;
         }
     }
     int band = 0;
-    for (double within = sums[0][3]; within < NEAR_SHARE * total; within += sums[band][3])
-        band++;
+    double within = sums[0][3];
+    while (within < NEAR_SHARE * total)
+        within += sums[++band][3];
     return band;
 }
 
-/* The near reef is taken to be nearly grey on the whole, and the far reef to have the same hue. Cameras clip the
+/* The near reef is taken to be nearly grey on the whole, and the far reef to be no bluer. Cameras clip the
  * last of the red to nothing, so what is missing of it is made up from the green (Ancuti and others 2018). */
 static void find_balance(const sampling *s, rm_water *water)
 {
@@ -261,6 +303,8 @@ static void find_balance(const sampling *s, rm_water *water)
     double brightest = fmax(near[0], fmax(near[1], near[2])), balanced = 0;
     for (int c = 0; c < 3; c++) {
         water->balance[c] = near[c] > 0 ? fminf(powf((float)(brightest / near[c]), CAST_REMOVED), MOST_TINT) : 1;
+        if (c == 2)
+            water->balance[c] = MIN(water->balance[c], MOST_BLUE_GAIN * water->balance[1]);
         balanced += water->balance[c] * near[c] / 3;
     }
     for (int c = 0; c < 3 && balanced > 0; c++)
@@ -269,11 +313,12 @@ static void find_balance(const sampling *s, rm_water *water)
         const double *sum = sums[band];
         water->red_from_green[band] = band ? water->red_from_green[band - 1] : 0;
         water->blue_kept[band] = band ? water->blue_kept[band - 1] : 1;
-        if (band < last_near || sum[3] < BAND_SAMPLES || !(sum[1] * sum[2] * near[1] > 0))
+        if (sum[3] < BAND_SAMPLES || !(sum[1] * sum[2] * near[1] > 0))
             continue;
-        double lacking = (near[0] / near[1] - sum[0] / sum[1]) * water->balance[0] / water->balance[1];
+        double lacking = LEAST_RED - sum[0] / sum[1] * water->balance[0] / water->balance[1];
         water->red_from_green[band] = (float)fmax(lacking, 0);
-        water->blue_kept[band] = (float)CLAMP(near[2] / near[1] * sum[1] / sum[2], LEAST_BLUE_KEPT, 1);
+        if (band >= last_near)
+            water->blue_kept[band] = (float)CLAMP(near[2] / near[1] * sum[1] / sum[2], LEAST_BLUE_KEPT, 1);
     }
 }
 
@@ -285,6 +330,10 @@ rm_water rm_water_fit(const rm_map *map, const rm_depths *depths, const int *vie
     rm_water water = {.band = RM_NOMINAL_ALTITUDE / 3, .exposure = g_malloc_n((size_t)count, sizeof *water.exposure)};
     for (int channel = 0; channel < 3; channel++)
         fit_channel(&s, channel, &water);
+    water.dimming = g_new(float, count);
+    for (int i = 0; i < count; i++)
+        water.dimming[i] = 1;
+    limit_drift(&s, &water);
     find_balance(&s, &water);
     for (int i = 0; i < count * PARTNERS; i++)
         g_array_unref(pairs[i].samples);
@@ -294,6 +343,7 @@ rm_water rm_water_fit(const rm_map *map, const rm_depths *depths, const int *vie
 void rm_water_clear(rm_water *water)
 {
     g_free(water->exposure);
+    g_free(water->dimming);
     *water = (rm_water){0};
 }
 

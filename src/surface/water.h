@@ -14,9 +14,10 @@ typedef struct {
     /* What is left of the cast, at ranges `band` apart. */
     float band, red_from_green[RM_WATER_BANDS], blue_kept[RM_WATER_BANDS];
     float (*exposure)[3];
+    float *dimming; /* of each view's true colours, against drift */
 } rm_water;
 
-/* Fits the model to places that two of the listed views share. `exposure` follows the list. */
+/* Fits the model to places that two of the listed views share. `exposure` and `dimming` follow the list. */
 rm_water rm_water_fit(const rm_map *map, const rm_depths *depths, const int *views, int count, rm_pool *pool);
 void rm_water_clear(rm_water *water);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_water, rm_water_clear)

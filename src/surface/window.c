@@ -58,7 +58,7 @@ RM_KERNEL void rm_volume_window(rm_volume *volume, int sources, float *mean_cost
     int levels = volume->levels / RM_LEVEL_RUN * RM_LEVEL_RUN;
     ptrdiff_t size = (ptrdiff_t)volume->width * levels;
     float scale = CHANCE_COST / (CHANCE_DIFFERENCE * sqrtf((float)(sources * RM_MOST_SOURCES)));
-    g_autofree int16_t *sums = g_new(int16_t, 3 * size);
+    g_autofree int16_t *sums = g_new0(int16_t, 3 * size);
     sum_across(volume, 0, as_share(scale / 9), sums);
     for (int row = 0, cell = 0; row < volume->height; row++) {
         int next = MIN(row + 1, volume->height - 1);
