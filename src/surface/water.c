@@ -291,7 +291,7 @@ static int sum_bands(const sampling *s, const rm_water *water, double sums[RM_WA
     return band;
 }
 
-/* The near reef is taken to be nearly grey on the whole, and the far reef to be no bluer. Cameras clip the
+/* The near reef is taken to be nearly grey on the whole, and the far reef to have the same hue. Cameras clip the
  * last of the red to nothing, so what is missing of it is made up from the green (Ancuti and others 2018). */
 static void find_balance(const sampling *s, rm_water *water)
 {
@@ -315,7 +315,8 @@ static void find_balance(const sampling *s, rm_water *water)
         water->blue_kept[band] = band ? water->blue_kept[band - 1] : 1;
         if (sum[3] < BAND_SAMPLES || !(sum[1] * sum[2] * near[1] > 0))
             continue;
-        double lacking = LEAST_RED - sum[0] / sum[1] * water->balance[0] / water->balance[1];
+        double gain = water->balance[0] / water->balance[1], as_near = band >= last_near ? gain * near[0] / near[1] : 0;
+        double lacking = fmax(as_near, LEAST_RED) - gain * sum[0] / sum[1];
         water->red_from_green[band] = (float)fmax(lacking, 0);
         if (band >= last_near)
             water->blue_kept[band] = (float)CLAMP(near[2] / near[1] * sum[1] / sum[2], LEAST_BLUE_KEPT, 1);
