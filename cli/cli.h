@@ -13,6 +13,7 @@ int rm_command_compare(int argc, const char **argv);
 int rm_command_calibrate(int argc, const char **argv);
 int rm_command_model(int argc, const char **argv);
 int rm_command_segment(int argc, const char **argv);
+int rm_command_detect(int argc, const char **argv);
 int rm_command_teach(int argc, const char **argv);
 int rm_command_verify(int argc, const char **argv);
 

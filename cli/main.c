@@ -14,6 +14,7 @@ static const struct {
     {"calibrate", rm_command_calibrate, "find the lens of some footage, and write it to a file"},
     {"model", rm_command_model, "list the models that label frames, or download one"},
     {"segment", rm_command_segment, "label the frames of some footage: masks, and overlays to look at"},
+    {"detect", rm_command_detect, "count colonies in 2D, with no map: boxes, tracks and an annotated video"},
     {"teach", rm_command_teach, "make a model of your own classes from labelled pictures"},
     {"verify", rm_command_verify, "correct a survey's cover with check points that you label"},
 };

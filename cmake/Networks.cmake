@@ -12,6 +12,8 @@ endforeach()
 
 add_executable(run_network EXCLUDE_FROM_ALL training/run_network.c)
 target_link_libraries(run_network PRIVATE reefmap_core)
+add_executable(run_detector EXCLUDE_FROM_ALL training/detector/run_detector.c)
+target_link_libraries(run_detector PRIVATE reefmap_core)
 
 # The sanitizers' runtimes would load the system's libstdc++, which is too old for ONNX Runtime, so each program names
 # the one beside it.

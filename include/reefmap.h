@@ -174,6 +174,23 @@ REEFMAP_API reefmap_segment_options reefmap_default_segment_options(void);
 /* Writes masks that reefmap_options.masks reads back. */
 REEFMAP_API bool reefmap_segment(const reefmap_segment_options *options, reefmap_error *error);
 
+/* ---- Counting in 2D ---- */
+
+typedef struct {
+    reefmap_footage footage;
+    const char *output;        /* a folder, for boxes.csv, tracks.csv, counts.csv and annotated.mp4 */
+    const char *model, *boxes; /* one of them: a detector's file, or ready detections */
+    const char *classes;       /* a class table in place of theirs */
+    int every;                 /* detect in every so-manyth frame; 0 for all stills, or three frames a second */
+    bool no_video;
+    reefmap_control control;
+} reefmap_detect_options;
+
+REEFMAP_API reefmap_detect_options reefmap_default_detect_options(void);
+
+/* Counts colonies without a map, so each again whenever it comes back into view. Gives the total in `colonies`. */
+REEFMAP_API bool reefmap_detect(const reefmap_detect_options *options, int *colonies, reefmap_error *error);
+
 /* ---- Teaching a model, and checking cover ---- */
 
 enum { REEFMAP_MAX_CLASSES = 255, REEFMAP_MAX_NAME = 80 };

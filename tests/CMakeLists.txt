@@ -32,6 +32,8 @@ foreach(source ${TESTS})
   reefmap_test(${name} ${source} ${name})
 endforeach()
 
+reefmap_test(detector_labels training ${CMAKE_COMMAND} -E chdir ${PROJECT_SOURCE_DIR} ${PYTHON} -m training.detector.test_labels)
+
 # These test what is shipped, so a sanitized build has no use for them.
 if(NOT REEFMAP_SANITIZE)
   foreach(name install slurm)

@@ -1,6 +1,9 @@
 #include "label/boxes.h"
 
+#include <math.h>
+
 #include "base/csv.h"
+#include "base/file.h"
 
 enum { FRAME, CLASS, LEFT, TOP, WIDTH, HEIGHT, SCORE, COLUMNS };
 static const char *const NAMES[COLUMNS] = {"frame",   "class|label", "x|left",          "y|top",
@@ -44,6 +47,8 @@ static bool read_class(const rm_csv *csv, int row, int column, rm_classes *class
         return rm_csv_fail(csv, row, error, "the class '%.100s' needs a name of 1 to %d bytes.", name,
                            RM_CLASS_TEXT - 1);
     *id = rm_classes_find(classes, name);
+    if (!*id && *name == '\'') /* from rm_csv_write_text */
+        *id = rm_classes_find(classes, name + 1);
     if (*id)
         return true;
     *id = add_class(classes, name);
@@ -136,4 +141,53 @@ const rm_box *rm_boxes_in_frame(const rm_boxes *boxes, int frame, int *count)
     int first = first_from(boxes, frame);
     *count = first_from(boxes, frame + 1) - first;
     return boxes->boxes + first;
+}
+
+bool rm_boxes_write(const char *path, const GArray *boxes, const GArray *tracks, const rm_classes *classes,
+                    reefmap_error *error)
+{
+    g_auto(rm_output) out = {0};
+    if (!rm_output_open(&out, path, error))
+        return false;
+    fprintf(out.stream, "frame,class,x,y,width,height,score%s\n", tracks ? ",track" : "");
+    for (guint i = 0; i < boxes->len; i++) {
+        const rm_box *box = &g_array_index(boxes, rm_box, i);
+        const float numbers[] = {box->left, box->top, box->width, box->height, box->score};
+        char text[G_ASCII_DTOSTR_BUF_SIZE];
+        fprintf(out.stream, "%d,", box->frame);
+        rm_csv_write_text(out.stream, classes->by_id[box->class_id].name);
+        for (int column = LEFT; column <= SCORE; column++)
+            fprintf(out.stream, ",%s",
+                    g_ascii_formatd(text, sizeof text, column == SCORE ? "%.4f" : "%.2f", numbers[column - LEFT]));
+        if (tracks)
+            fprintf(out.stream, ",%d", g_array_index(tracks, int, i));
+        fputc('\n', out.stream);
+    }
+    return rm_output_commit(&out, error);
+}
+
+double rm_box_overlap(const rm_box *a, const rm_box *b)
+{
+    double width = fminf(a->left + a->width, b->left + b->width) - fmaxf(a->left, b->left);
+    double height = fminf(a->top + a->height, b->top + b->height) - fmaxf(a->top, b->top), shared = width * height;
+    return width > 0 && height > 0 ? shared / (a->width * a->height + b->width * b->height - shared) : 0;
+}
+
+rm_box rm_box_scaled(rm_box box, double across, double down)
+{
+    box.left *= (float)across;
+    box.width *= (float)across;
+    box.top *= (float)down;
+    box.height *= (float)down;
+    return box;
+}
+
+rm_box rm_box_within(rm_box box, int width, int height)
+{
+    float right = fminf(box.left + box.width, (float)width), bottom = fminf(box.top + box.height, (float)height);
+    box.left = fmaxf(box.left, 0);
+    box.top = fmaxf(box.top, 0);
+    box.width = fmaxf(right - box.left, 0);
+    box.height = fmaxf(bottom - box.top, 0);
+    return box;
 }

@@ -25,3 +25,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_boxes, rm_boxes_free)
 
 /* The boxes of one frame, and their number. */
 const rm_box *rm_boxes_in_frame(const rm_boxes *boxes, int frame, int *count);
+
+/* Writes an array of rm_box as such a file. `tracks` is NULL, or an int for each box, which goes in a last column. */
+bool rm_boxes_write(const char *path, const GArray *boxes, const GArray *tracks, const rm_classes *classes,
+                    reefmap_error *error);
+
+/* Intersection over union. */
+double rm_box_overlap(const rm_box *a, const rm_box *b);
+
+/* The box in a picture that is so many times as wide and as high. */
+rm_box rm_box_scaled(rm_box box, double across, double down);
+
+/* The part that lies in a picture of this size, which may have no area. */
+rm_box rm_box_within(rm_box box, int width, int height);

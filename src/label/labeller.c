@@ -3,6 +3,7 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "image/resize.h"
 #include "label/features.h"
 #include "label/masks.h"
@@ -11,7 +12,9 @@
 #include "network/catalogue.h"
 #include "network/weights.h"
 
-/* It has masks, a segmenter, or a taught model with its features. */
+enum { SMALL_NETWORK_BYTES = 8 << 20 }; /* so small that several frames may run side by side */
+
+/* It has masks, a segmenter, a detector, or a taught model with its features. */
 struct rm_labeller {
     rm_labeller_info info;
     char *name;
@@ -19,6 +22,7 @@ struct rm_labeller {
     GChecksum *fingerprint;
     GHashTable *masks;
     rm_segmenter *segmenter;
+    rm_detector *detector;
     rm_taught *taught;
     rm_network *dino;
     rm_pool *pool;
@@ -108,6 +112,25 @@ static bool open_taught(rm_labeller *labeller, const char *path, const rm_job *j
     return labeller->dino != NULL;
 }
 
+static bool open_onnx(rm_labeller *labeller, const char *path, const rm_job *job, reefmap_error *error)
+{
+    size_t size = 0;
+    if (!rm_file_size(path, &size, error))
+        return false;
+    g_autoptr(rm_network) network =
+        rm_network_from_file(path, size > SMALL_NETWORK_BYTES ? rm_pool_threads(job->pool) : 1, error);
+    if (network && !labeller->classes)
+        labeller->classes = rm_classes_of_onnx(network, path, error);
+    if (!network || !labeller->classes)
+        return false;
+    if (rm_is_detector(network))
+        labeller->detector = rm_detector_new(g_steal_pointer(&network), labeller->classes, path, error);
+    else
+        labeller->segmenter = rm_segmenter_new(g_steal_pointer(&network), path, error);
+    labeller->info.detector = labeller->detector;
+    return labeller->detector || labeller->segmenter;
+}
+
 static bool open_named(rm_labeller *labeller, const char *model, const rm_job *job, reefmap_error *error)
 {
     if (strcmp(model, "builtin") == 0)
@@ -127,8 +150,7 @@ static bool open_named(rm_labeller *labeller, const char *model, const rm_job *j
     stamp_file(labeller, model);
     if (rm_is_taught_file(model))
         return open_taught(labeller, model, job, error);
-    labeller->segmenter = rm_segmenter_from_onnx(model, rm_pool_threads(job->pool), &labeller->classes, error);
-    return labeller->segmenter != NULL;
+    return open_onnx(labeller, model, job, error);
 }
 
 static bool open_model(rm_labeller *labeller, const rm_labeller_options *options, const rm_job *job,
@@ -166,6 +188,7 @@ void rm_labeller_free(rm_labeller *labeller)
     if (labeller->masks)
         g_hash_table_unref(labeller->masks);
     rm_segmenter_free(labeller->segmenter);
+    rm_detector_free(labeller->detector);
     rm_taught_free(labeller->taught);
     rm_network_free(labeller->dino);
     g_checksum_free(labeller->fingerprint);
@@ -197,6 +220,9 @@ bool rm_labeller_run(rm_labeller *labeller, int frame_index, const rm_image *rgb
                      reefmap_error *error)
 {
     *labels = (rm_labels){0};
+    if (labeller->detector)
+        return rm_fail(error, REEFMAP_BAD_INPUT, "%s gives boxes, not masks. Use `reefmap detect` or `reefmap map`.",
+                       labeller->name);
     if (labeller->masks) {
         const char *path = g_hash_table_lookup(labeller->masks, GINT_TO_POINTER(frame_index));
         return !path || rm_mask_read(path, labeller->classes, labels, error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/job.h"
+#include "label/detector.h"
 #include "label/labels.h"
 
 typedef struct rm_labeller rm_labeller;
@@ -22,8 +23,9 @@ typedef struct {
     const char *name;        /* for people: "masks", "builtin", "coralscapes", or the path given */
     const char *fingerprint; /* changes when the labels would: for keying saved stages */
     const rm_classes *classes;
-    bool fell_back; /* the default model could not be had, so there are no coral classes */
-    bool cheap;     /* milliseconds a frame (masks, the built-in model), not seconds */
+    bool fell_back;              /* the default model could not be had, so there are no coral classes */
+    bool cheap;                  /* milliseconds a frame (masks, the built-in model), not seconds */
+    const rm_detector *detector; /* if the model is one: it gives boxes, and rm_labeller_run fails */
 } rm_labeller_info;
 
 /* Lives as long as the labeller. */

@@ -6,7 +6,8 @@
 #include "base/embedded.h"
 #include "network/segformer.h"
 
-enum { WHOLE_FRAME_PIXELS = 1376 * 768, MAX_SIDE = 4096, SIDE_MULTIPLE = RM_SEGFORMER_MULTIPLE };
+enum { WHOLE_FRAME_PIXELS = 1376 * 768 };
+G_STATIC_ASSERT(RM_NETWORK_SIDE_MULTIPLE % RM_SEGFORMER_MULTIPLE == 0);
 
 RM_EMBEDDED(builtin_model);
 
@@ -16,7 +17,7 @@ struct rm_segmenter {
     double pixels; /* in a picture, where the network leaves its size free */
 };
 
-static rm_segmenter *wrap(rm_network *network, const char *origin, reefmap_error *error)
+rm_segmenter *rm_segmenter_new(rm_network *network, const char *origin, reefmap_error *error)
 {
     if (!network)
         return NULL;
@@ -25,15 +26,7 @@ static rm_segmenter *wrap(rm_network *network, const char *origin, reefmap_error
     g_autofree char *pixels = rm_network_note(network, "pixels");
     if (pixels)
         segmenter->pixels = g_ascii_strtod(pixels, NULL);
-    int width = 0, height = 0;
-    rm_network_picture_size(network, &width, &height);
-    if (width > MAX_SIDE || height > MAX_SIDE ||
-        !(segmenter->pixels >= 1 && segmenter->pixels <= MAX_SIDE * MAX_SIDE)) {
-        rm_fail(error, REEFMAP_BAD_INPUT, "%s asks for pictures that are empty or over %d pixels a side.", origin,
-                MAX_SIDE);
-        return NULL;
-    }
-    return g_steal_pointer(&segmenter);
+    return rm_network_check_size(network, segmenter->pixels, error) ? g_steal_pointer(&segmenter) : NULL;
 }
 
 const void *rm_segmenter_builtin_bytes(size_t *size)
@@ -47,8 +40,9 @@ rm_segmenter *rm_segmenter_builtin(rm_classes **classes, reefmap_error *error)
     const char *origin = "The built-in model";
     if (!*classes)
         *classes = rm_classes_open("builtin", error);
-    return wrap(rm_network_from_bytes(rm_embedded_builtin_model, RM_EMBEDDED_SIZE(builtin_model), origin, 1, error),
-                origin, error);
+    return rm_segmenter_new(
+        rm_network_from_bytes(rm_embedded_builtin_model, RM_EMBEDDED_SIZE(builtin_model), origin, 1, error), origin,
+        error);
 }
 
 static rm_classes *lacks_table(const char *model, const char *path, reefmap_error *error)
@@ -58,8 +52,7 @@ static rm_classes *lacks_table(const char *model, const char *path, reefmap_erro
     return NULL;
 }
 
-/* In the file's metadata, or beside NAME.onnx as NAME.csv. */
-static rm_classes *table_of_onnx(const rm_network *network, const char *path, reefmap_error *error)
+rm_classes *rm_classes_of_onnx(const rm_network *network, const char *path, reefmap_error *error)
 {
     size_t stem = strlen(path) - (g_str_has_suffix(path, ".onnx") ? strlen(".onnx") : 0);
     g_autofree char *beside = g_strdup_printf("%.*s.csv", (int)stem, path);
@@ -67,14 +60,6 @@ static rm_classes *table_of_onnx(const rm_network *network, const char *path, re
         return rm_classes_open(beside, error);
     g_autofree char *note = rm_network_note(network, "classes"), *text = note ? g_utf8_make_valid(note, -1) : NULL;
     return text ? rm_classes_from_csv(text, path, error) : lacks_table(path, beside, error);
-}
-
-rm_segmenter *rm_segmenter_from_onnx(const char *path, int threads, rm_classes **classes, reefmap_error *error)
-{
-    g_autoptr(rm_segmenter) segmenter = wrap(rm_network_from_file(path, threads, error), path, error);
-    if (segmenter && !*classes)
-        *classes = table_of_onnx(segmenter->network, path, error);
-    return *classes ? g_steal_pointer(&segmenter) : NULL;
 }
 
 /* A configuration's names say nothing of what is water or forms colonies, so only Coralscapes' are enough. */
@@ -108,7 +93,7 @@ rm_segmenter *rm_segmenter_from_folder(const char *folder, int threads, rm_class
     }
     if (!*classes)
         *classes = table_of_folder(weights, error);
-    return *classes ? wrap(rm_segformer_new(weights, threads, error), folder, error) : NULL;
+    return *classes ? rm_segmenter_new(rm_segformer_new(weights, threads, error), folder, error) : NULL;
 }
 
 void rm_segmenter_free(rm_segmenter *segmenter)
@@ -120,18 +105,10 @@ void rm_segmenter_free(rm_segmenter *segmenter)
     g_free(segmenter);
 }
 
-static int round_side(double side)
-{
-    return (int)CLAMP(SIDE_MULTIPLE * lround(side / SIDE_MULTIPLE), SIDE_MULTIPLE, MAX_SIDE);
-}
-
 void rm_segmenter_picture_size(const rm_segmenter *segmenter, int frame_width, int frame_height, int *width,
                                int *height)
 {
-    double scale = sqrt(segmenter->pixels / frame_width / frame_height);
-    rm_network_picture_size(segmenter->network, width, height);
-    *width = *width ? *width : round_side(scale * frame_width);
-    *height = *height ? *height : round_side(scale * frame_height);
+    rm_network_fit_size(segmenter->network, segmenter->pixels, frame_width, frame_height, width, height);
 }
 
 bool rm_segmenter_run(rm_segmenter *segmenter, const rm_image *rgb, rm_labels *labels, reefmap_error *error)

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <string.h>
 
 #include "network/runtime.h"
@@ -178,10 +179,27 @@ void rm_network_free(rm_network *network)
     g_free(network);
 }
 
-void rm_network_picture_size(const rm_network *network, int *width, int *height)
+static int fit_side(int64_t fixed, double wanted)
 {
-    *width = (int)CLAMP(network->input_shape[3], 0, G_MAXINT);
-    *height = (int)CLAMP(network->input_shape[2], 0, G_MAXINT);
+    const int multiple = RM_NETWORK_SIDE_MULTIPLE;
+    return (int)(fixed > 0 ? fixed : CLAMP(multiple * lround(wanted / multiple), multiple, RM_NETWORK_MAX_SIDE));
+}
+
+void rm_network_fit_size(const rm_network *network, double pixels, int frame_width, int frame_height, int *width,
+                         int *height)
+{
+    double scale = sqrt(pixels / frame_width / frame_height);
+    *width = fit_side(network->input_shape[3], scale * frame_width);
+    *height = fit_side(network->input_shape[2], scale * frame_height);
+}
+
+bool rm_network_check_size(const rm_network *network, double pixels, reefmap_error *error)
+{
+    const int most = RM_NETWORK_MAX_SIDE;
+    return (network->input_shape[2] <= most && network->input_shape[3] <= most && pixels >= 1 &&
+            pixels <= most * most) ||
+           rm_fail(error, REEFMAP_BAD_INPUT, "%s asks for pictures that are empty or over %d pixels a side.",
+                   network->origin, most);
 }
 
 char *rm_network_note(const rm_network *network, const char *key)

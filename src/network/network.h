@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "image/image.h"
 
-enum { RM_TENSOR_MAX_RANK = 4 };
+enum { RM_TENSOR_MAX_RANK = 4, RM_NETWORK_MAX_SIDE = 4096, RM_NETWORK_SIDE_MULTIPLE = 32 };
 
 /* Floats in row-major order. A zeroed tensor is empty, and may be cleared. */
 typedef struct {
@@ -32,8 +32,12 @@ rm_network *rm_network_from_file(const char *path, int threads, reefmap_error *e
 void rm_network_free(rm_network *network);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_network, rm_network_free)
 
-/* The size of picture that the input is fixed to; 0 for a side that is free. */
-void rm_network_picture_size(const rm_network *network, int *width, int *height);
+/* The size of picture to give it for a frame. Sides that its input leaves free make about `pixels` in all. */
+void rm_network_fit_size(const rm_network *network, double pixels, int frame_width, int frame_height, int *width,
+                         int *height);
+
+/* Fails if such pictures would be empty or too large. */
+bool rm_network_check_size(const rm_network *network, double pixels, reefmap_error *error);
 
 /* An entry of the file's metadata, for the caller to g_free; NULL if there is none. */
 char *rm_network_note(const rm_network *network, const char *key);

@@ -24,7 +24,7 @@ typedef struct {
     rm_lens lens;
     rm_labeller *labeller;
     rm_boxes *boxes;
-    bool labelled; /* by masks or a model */
+    bool labelled; /* by masks or a model; false once a detector has given its boxes */
 
     rm_map *map; /* in nominal units until the parts are exported */
     rm_store *pictures;

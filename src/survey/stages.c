@@ -3,6 +3,7 @@
 #include "join/join.h"
 #include "map/map_file.h"
 #include "map/settle.h"
+#include "surface/detections.h"
 #include "surface/fuse.h"
 #include "surface/vote.h"
 #include "survey/camera.h"
@@ -12,7 +13,7 @@
 #include "survey/tracking.h"
 
 static const char MAP_FILE[] = "map.bin", PICTURES_FILE[] = "pictures.bin", DEPTHS_FILE[] = "depths.bin";
-static const char CLASSES_FILE[] = "classes.csv";
+static const char CLASSES_FILE[] = "classes.csv", BOXES_FILE[] = "boxes.csv";
 
 bool rm_run_open_footage(rm_run *run, reefmap_error *error)
 {
@@ -165,6 +166,59 @@ rm_surface *rm_run_load_surface(const rm_run *run, int part, reefmap_error *erro
     return rm_surface_load(path, error);
 }
 
+static bool keep_classes(const rm_run *run, reefmap_error *error)
+{
+    g_autofree char *classes = rm_classes_to_csv(rm_labeller_about(run->labeller)->classes);
+    g_autofree char *path = rm_stage_file(&run->stages, RM_STAGE_LABELS, CLASSES_FILE);
+    return rm_write_file(path, classes, strlen(classes), error);
+}
+
+static void note_uncounted(const rm_run *run, const GArray *boxes, const rm_classes *classes)
+{
+    bool noted[RM_CLASS_IDS] = {0};
+    for (guint i = 0; i < boxes->len; i++) {
+        int id = g_array_index(boxes, rm_box, i).class_id;
+        if (!noted[id] && classes->by_id[id].growth == RM_GROWTH_NONE)
+            rm_job_note(&run->session.job, "'%s' was detected but is not counted: the class table gives it no growth.",
+                        classes->by_id[id].name);
+        noted[id] = true;
+    }
+}
+
+/* A detector's boxes are saved, and from there on they are like those that are given. */
+static bool make_boxes(void *context, json_t *facts, reefmap_error *error)
+{
+    rm_run *run = context;
+    const rm_labeller_info *info = rm_labeller_about(run->labeller);
+    if (!rm_run_open_footage(run, error))
+        return false;
+    const rm_footage_info *filmed = rm_footage_about(run->footage);
+    rm_pictures pictures = {.map = run->map, .store = run->pictures, .footage = run->footage};
+    rm_detector_picture_size(info->detector, filmed->width, filmed->height, &pictures.width, &pictures.height);
+    g_autoptr(GArray) boxes = g_array_new(false, false, sizeof(rm_box));
+    int frames = 0;
+    for (int part = 0; part < run->map->part_count; part++) {
+        g_autoptr(rm_surface) surface = rm_run_load_surface(run, part, error);
+        if (!surface || !rm_surface_detect(surface, info->detector, &pictures, filmed->full_width, filmed->full_height,
+                                           boxes, &frames, &run->session.job, error))
+            return false;
+    }
+    note_uncounted(run, boxes, info->classes);
+    json_object_set_new(facts, "labels",
+                        json_pack("{so,sb,si,sb}", "name", rm_json_text(info->name), "fell_back", false, "frames",
+                                  frames, "detector", true));
+    g_autofree char *path = rm_stage_file(&run->stages, RM_STAGE_LABELS, BOXES_FILE);
+    return rm_boxes_write(path, boxes, NULL, info->classes, error) && keep_classes(run, error);
+}
+
+static bool take_boxes(rm_run *run, const char *classes, reefmap_error *error)
+{
+    g_autofree char *path = rm_stage_file(&run->stages, RM_STAGE_LABELS, BOXES_FILE);
+    run->labelled = false;
+    run->boxes = rm_boxes_read(path, classes, error);
+    return run->boxes && rm_run_labels(run, error);
+}
+
 static bool make_labels(void *context, json_t *facts, reefmap_error *error)
 {
     rm_run *run = context;
@@ -186,9 +240,7 @@ static bool make_labels(void *context, json_t *facts, reefmap_error *error)
     json_object_set_new(
         facts, "labels",
         json_pack("{so,sb,si}", "name", rm_json_text(info->name), "fell_back", info->fell_back, "frames", frames));
-    g_autofree char *classes = rm_classes_to_csv(info->classes);
-    g_autofree char *path = rm_stage_file(&run->stages, RM_STAGE_LABELS, CLASSES_FILE);
-    return rm_write_file(path, classes, strlen(classes), error);
+    return keep_classes(run, error);
 }
 
 bool rm_run_labels(rm_run *run, reefmap_error *error)
@@ -203,9 +255,12 @@ bool rm_run_labels(rm_run *run, reefmap_error *error)
                                       rm_json_text(table), info->fell_back)
                           : NULL;
     if (!rm_stage_run(&run->stages, RM_STAGE_LABELS, inputs,
-                      info && !info->cheap ? RM_WORK_LARGE_MODEL : RM_WORK_LABELS, make_labels, run, error))
+                      info && !info->cheap ? RM_WORK_LARGE_MODEL : RM_WORK_LABELS,
+                      info && info->detector ? make_boxes : make_labels, run, error))
         return false;
     g_autofree char *path = rm_stage_file(&run->stages, RM_STAGE_LABELS, CLASSES_FILE);
+    if (json_is_true(rm_json_at(rm_stage_facts(&run->stages, RM_STAGE_LABELS), "labels.detector")))
+        return take_boxes(run, path, error);
     run->classes = rm_classes_open(path, error);
     return run->classes != NULL;
 }

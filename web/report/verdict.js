@@ -77,6 +77,10 @@ function checkLabels() {
   const name = baseName(SUMMARY.labels?.name ?? "unknown");
   const remedy = "Run `reefmap model get` with a network, or give `--model` or `--masks`, and map again.";
   if (name === "boxes") return { level: "note", topic, text: "From the boxes that were given. Cover counts only the colonies in them, so coral without a box is missing from it." };
+  if (SUMMARY.labels?.detector) {
+    const text = `From the detector “${name}”. Cover counts only the colonies that it found, so coral that it missed is missing from it.`;
+    return { level: "care", topic, text, brief: "the counts are a detector's, unchecked" };
+  }
   if (TABLES.cover.length === 0)
     return { level: "care", topic, text: `Nothing was labelled, so there is no cover and there are no colonies. ${remedy}`, brief: "nothing was labelled" };
   if (!DATA.knowsCoral) {

@@ -1,0 +1,1 @@
+"""RetinaNet, for `reefmap map --model` and `reefmap detect`."""
