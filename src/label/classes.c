@@ -37,22 +37,28 @@ rm_classes *rm_classes_of_folder(const char *named, const char *folder, const ch
     return rm_classes_open(g_file_test(own, G_FILE_TEST_EXISTS) ? own : otherwise, error);
 }
 
+char *rm_name_folded(const char *name)
+{
+    g_autofree char *valid = g_utf8_make_valid(name, -1), *composed = g_utf8_normalize(valid, -1, G_NORMALIZE_NFKC);
+    return g_utf8_casefold(composed, -1);
+}
+
 static bool has_code(const rm_class *class, const char *folded_name)
 {
-    g_autofree char *folded = g_utf8_casefold(class->codes, -1);
+    g_autofree char *folded = rm_name_folded(class->codes);
     g_auto(GStrv) codes = g_strsplit(folded, " ", -1);
     return g_strv_contains((const char *const *)codes, folded_name);
 }
 
 int rm_classes_find(const rm_classes *classes, const char *name)
 {
-    g_autofree char *valid = g_utf8_make_valid(name, -1), *wanted = g_utf8_casefold(valid, -1);
+    g_autofree char *wanted = rm_name_folded(name);
     int by_code = 0;
     for (int id = 1; id < RM_CLASS_IDS && *wanted; id++) {
         const rm_class *class = &classes->by_id[id];
         if (!*class->name)
             continue;
-        g_autofree char *folded = g_utf8_casefold(class->name, -1);
+        g_autofree char *folded = rm_name_folded(class->name);
         if (strcmp(folded, wanted) == 0)
             return id;
         if (!by_code && has_code(class, wanted))

@@ -59,6 +59,9 @@ rm_classes *rm_classes_of_folder(const char *named, const char *folder, const ch
 char *rm_classes_to_csv(const rm_classes *classes);
 rm_classes *rm_classes_from_csv(const char *text, const char *origin, reefmap_error *error);
 
+/* A name without its case or its way of encoding accents, for comparing. The caller g_frees it. */
+char *rm_name_folded(const char *name);
+
 /* The id of the class of that name or code, whatever its case; 0 if there is none. */
 int rm_classes_find(const rm_classes *classes, const char *name);
 

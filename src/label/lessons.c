@@ -43,7 +43,7 @@ static char *key_of(const char *path)
     g_autofree char *name = g_filename_display_basename(path);
     if (rm_still_has_ending(name))
         *strrchr(name, '.') = '\0';
-    return g_utf8_casefold(name, -1);
+    return rm_name_folded(name);
 }
 
 /* Paths by key, borrowed. */

@@ -66,6 +66,7 @@ static void tables_survive_being_written(void **state)
     g_autofree rm_classes *own = open_table("own.csv");
     assert_string_equal(own->by_id[own->zero_moved_to].name, "rock");
     assert_string_equal(own->by_id[rm_classes_find(own, "pl")].name, "=Porites, \xc3\xa9");
+    assert_int_equal(rm_classes_find(own, "=PORITES, E\xcc\x81"), 7);
     assert_int_equal(own->by_id[7].colour[1], 128);
     assert_int_equal(own->by_id[9].growth, RM_GROWTH_MASSIVE);
     assert_true(rm_classes_one_colony(own, 7, 9));
