@@ -34,7 +34,7 @@ def film_and_map(args: argparse.Namespace, caustics: bool) -> Path:
         subprocess.run(
             [sys.executable, Path(__file__).with_name("simulate.py"), args.scene, scene, *options], check=True
         )
-    survey = ["-o", scene / "survey", "--masks", scene / "masks", "--redo=path", "--quiet"]
+    survey: list[str | Path] = ["-o", scene / "survey", "--masks", scene / "masks", "--redo=path", "--quiet"]
     subprocess.run([args.program, "map", scene / "video.mp4", *survey], check=True)
     return scene
 
@@ -85,7 +85,7 @@ def sand_figures(points: Array, colours: Array) -> Figures:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("program", help="the reefmap executable")
-    parser.add_argument("scene", choices=[name for name, scene in SCENES.items() if scene.get("caustics")])
+    parser.add_argument("scene", choices=[name for name, scene in SCENES.items() if scene.caustics])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=20)
     args = parser.parse_args()
