@@ -28,7 +28,8 @@ static void the_slopes_of_a_miss_match_finite_differences(void **state)
         camera.centre = random_vector(&random, 1);
         camera.spin = random_vector(&random, 0.5);
         camera.velocity = random_vector(&random, 0.5);
-        rm_target target = {rm_add(camera.centre, random_vector(&random, 0.2)), camera.rotation.row[2], 0.1 * (trial % 6)};
+        rm_target target = {rm_add(camera.centre, random_vector(&random, 0.2)), camera.rotation.row[2],
+                            0.1 * (trial % 6)};
         double miss[2], low[2], high[2];
         rm_miss_slopes s;
         assert_true(rm_camera_miss(&lens, &camera, &target, &sighting, miss, &s));
@@ -38,7 +39,8 @@ static void the_slopes_of_a_miss_match_finite_differences(void **state)
             for (int k = 0; k < 2; k++) {
                 const double others[] = {s.by_direction[k].x, s.by_direction[k].y, s.by_direction[k].z,
                                          s.by_nearness[k], s.by_lens[k][RM_LENS_READOUT]};
-                assert_near(unknown < 6 ? s.by_camera[k][unknown] : others[unknown - 6], (high[k] - low[k]) / 2e-6, 1e-3);
+                assert_near(unknown < 6 ? s.by_camera[k][unknown] : others[unknown - 6], (high[k] - low[k]) / 2e-6,
+                            1e-3);
             }
         }
     }
