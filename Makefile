@@ -2,7 +2,7 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 PYTHON := $(CURDIR)/.deps/python/bin/python
-JOBS := $(shell nproc)
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
 configure = cmake -B $(1) -G Ninja --log-level=WARNING $(2)
 
 .PHONY: build demo test sanitize lint install package clean

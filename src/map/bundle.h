@@ -35,6 +35,7 @@ typedef struct {
     double nearness;     /* typical of the points */
     double noise;        /* the median miss, in the units of the sightings' trust */
     double tie_widening; /* of the robust loss, for points with no source */
+    bool lenient;        /* a wider loss and review, for a map that is already right */
     rm_pool *pool;
 } rm_bundle;
 
@@ -67,7 +68,7 @@ double rm_bundle_adjust_from_afar(rm_bundle *bundle, int most_steps, double enou
 /* The miss at which a sighting of this point counts half. */
 static inline double rm_bundle_robust_scale(const rm_bundle *bundle, const rm_bundle_point *point)
 {
-    return 2 * bundle->noise * (point->source < 0 ? bundle->tie_widening : 1);
+    return (bundle->lenient ? 4 : 2) * bundle->noise * (point->source < 0 ? bundle->tie_widening : 1);
 }
 
 static inline rm_target rm_bundle_target(const rm_bundle *bundle, const rm_map_point *point)

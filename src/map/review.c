@@ -10,7 +10,7 @@ enum { BATCH = 512 };
 
 static const double LEAST_NOISE = 0.1;
 /* In units of the noise: the most that one sighting counts, and the mean square beyond which a point is moving. */
-static const double WORST_MISS = 6, MOST_MEAN_SQUARE = 6;
+static const double WORST_MISS = 6, MOST_MEAN_SQUARE = 6, LENIENT_MEAN_SQUARE = 10;
 static const double BENEFIT_OF_DOUBT = 4; /* sightings of the usual noise that each point is credited with */
 /* Two sightings always meet somewhere, even on a fish, so they alone never make a point sure. */
 static const float DOUBT_OF_PAIR = 0.05F;
@@ -91,13 +91,13 @@ static double median_miss(const review *r)
 }
 
 /* Some tracks slide or wander all along, so each is weighed by its own misses. */
-static void judge(rm_bundle_point *p, const float *misses, double noise)
+static void judge(rm_bundle_point *p, const float *misses, double noise, bool lenient)
 {
     double squares = 0, freedom = p->count - 1.5;
     for (int i = p->first; i < p->first + p->count; i++)
         squares += fmin(pow(misses[i] / noise, 2), WORST_MISS * WORST_MISS);
     bool behind = p->point.nearness < 0 && p->point.doubt < 0.5F;
-    if (behind || !(squares < MOST_MEAN_SQUARE * freedom))
+    if (behind || !(squares < (lenient ? LENIENT_MEAN_SQUARE : MOST_MEAN_SQUARE) * freedom))
         p->point.doubt = INFINITY;
     p->weight = (BENEFIT_OF_DOUBT + freedom) / (BENEFIT_OF_DOUBT + squares * M_LN2);
 }
@@ -110,7 +110,7 @@ void rm_bundle_review(rm_bundle *bundle, bool measure_noise)
     if (measure_noise)
         bundle->noise = median_miss(&r);
     for (int i = 0; i < bundle->point_count; i++)
-        judge(&bundle->points[i], misses, bundle->noise);
+        judge(&bundle->points[i], misses, bundle->noise, bundle->lenient);
 }
 
 void rm_bundle_thin(rm_bundle *bundle, int most)

@@ -54,6 +54,9 @@ static void adjust_part(rm_map *map, int part, const rm_lens_belief *belief, rm_
     if (belief)
         bundle->belief = *belief;
     rm_bundle_adjust_from_afar(bundle, 3, 1e-2);
+    /* Tracks slide unevenly, so cutting their tails short makes the scale creep. While the map is being built that
+     * is the lesser evil, as snow and fish could lead it astray. */
+    bundle->lenient = true;
     rm_bundle_review(bundle, true);
     rm_bundle_adjust(bundle, 8, 1e-4);
     rm_bundle_review(bundle, false);

@@ -16,7 +16,7 @@ enum {
     NEIGHBOURS = 5
 };
 
-static const float WANTED_TRAILS = 650;
+static const float WANTED_TRAILS = 800;
 static const float GOOD_ERROR = 0.6F;  /* pixels; a worse trail counts as only part of one */
 static const float LEAST_ERROR = 0.1F; /* pixels, from sliding, which no single frame shows */
 static const float SURE_VOTE = 0.08F;
@@ -163,29 +163,27 @@ static bool key_is_due(const rm_flow *flow, double time, int *proven)
     const rm_image *picture = &flow->now.level[0];
     /* A slow swim gets closer keyframes, since stereo and colour need views as well as baseline. */
     double patience = CLAMP(USUAL_WAIT / (time - flow->key_time), 0.4, 1);
-    if (flow->spacing <= CLOSEST * 1.15F && flow->worth < WANTED_TRAILS / 2)
+    if (flow->spacing <= CLOSEST * 1.15F && flow->worth < WANTED_TRAILS / 3)
         patience *= 0.5; /* where trails are scarce, each must be sighted more often */
     return rm_quantile(moves, (size_t)found, 0.5) > patience * KEY_MOVE * MAX(picture->width, picture->height) ||
            (flow->since_key >= 4 && (float)*proven < 0.9F * (float)flow->proven_at_key);
 }
 
-/* Starts a trail with the median velocity and likeness of the nearest guides. */
+/* Starts a trail with the median velocity of the nearest guides. */
 static void start_trail(rm_flow *flow, rm_spot spot, const rm_nearby *nearby, const int *guides)
 {
     int found[NEIGHBOURS];
     int count = nearby ? rm_nearby_find(nearby, (rm_vec2){spot.x, spot.y}, INFINITY, NEIGHBOURS, found) : 0;
-    float vx[NEIGHBOURS], vy[NEIGHBOURS], likeness[NEIGHBOURS];
+    float vx[NEIGHBOURS], vy[NEIGHBOURS];
     for (int i = 0; i < count; i++) {
         const rm_trail *guide = &flow->trails[guides[found[i]]];
         vx[i] = guide->velocity.x;
         vy[i] = guide->velocity.y;
-        likeness[i] = guide->likeness;
     }
     rm_trail *trail = &flow->trails[flow->count++];
-    bool guided = count == NEIGHBOURS;
-    rm_trail_start(trail, flow->next_id++, &flow->now, spot, guided ? rm_quantile(likeness, NEIGHBOURS, 0.3) : 0);
-    trail->guided = guided;
-    if (guided)
+    rm_trail_start(trail, flow->next_id++, &flow->now, spot);
+    trail->guided = count == NEIGHBOURS;
+    if (trail->guided)
         trail->velocity = (rm_spot){rm_quantile(vx, NEIGHBOURS, 0.5), rm_quantile(vy, NEIGHBOURS, 0.5)};
 }
 

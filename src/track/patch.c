@@ -120,6 +120,7 @@ RM_KERNEL static void sum_patch(const rm_patch *patch, const rm_patch *seen, pat
             tt += weight * value * value;
             ts += weight * value * there;
             ss += weight * there * there;
+            weight /= 1 + 1.5F * miss * miss; /* what has just come into view behind an edge should not pull */
             rm_f8 gx = slope(t, 1), gy = slope(t, RM_PATCH), wx = weight * gx, wy = weight * gy;
             cross += wx * slope(s, 1) + wy * slope(s, RM_PATCH);
             rm_f8 products[3] = {wx * gx, wx * gy, wy * gy}, pulled[2] = {wx * miss, wy * miss};

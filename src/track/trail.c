@@ -4,6 +4,7 @@
 
 enum { LONGEST_COAST = 4 /* frames */, FINE_SHIFTS = 8 };
 
+static const float STEP = 1.45F;        /* pixels between a patch's values */
 static const float EDGE = 9;            /* pixels that a trail keeps from the picture's edge */
 static const float FIRST_ERROR = 0.15F; /* pixels, of the sighting that defines the patch */
 static const float WORST_ERROR = 1.6F;  /* pixels */
@@ -14,17 +15,9 @@ static rm_warp upright(float x, float y, float step)
     return (rm_warp){x, y, {step, 0, 0, step}};
 }
 
-/* Pixels between a patch's values. A wide patch sees through caustics and noise, but strays more as the reef's
- * relief unfolds under it. */
-static float step_for(float likeness)
+void rm_trail_start(rm_trail *trail, int id, const rm_detail *detail, rm_spot spot)
 {
-    return CLAMP(0.95F + 2.5F * (0.88F - likeness), 0.95F, 1.5F);
-}
-
-void rm_trail_start(rm_trail *trail, int id, const rm_detail *detail, rm_spot spot, float likeness)
-{
-    *trail = (rm_trail){id, .seen = 1, .warp = upright(spot.x, spot.y, step_for(likeness)), .at_key = spot,
-                        .error = FIRST_ERROR};
+    *trail = (rm_trail){id, .seen = 1, .warp = upright(spot.x, spot.y, STEP), .at_key = spot, .error = FIRST_ERROR};
     rm_patch_cut(&detail->level[0], &trail->warp, RM_PATCH, trail->patch.values);
 }
 
@@ -71,7 +64,7 @@ float rm_best_move(const float *scores, int shifts, float penalty, rm_spot *move
 /* A young patch is itself one noisy frame, and its growth is unknown, so more is allowed it. */
 static bool fits(const rm_trail *trail, const rm_detail *now, rm_warp *warp, rm_patch_fit *fit, float margin)
 {
-    float slack = 0.02F + 0.04F / (float)trail->seen;
+    float slack = 0.018F + 0.04F / (float)trail->seen;
     float least = fmaxf(0.5F - 0.15F / (float)trail->seen, trail->likeness - 0.2F) + margin;
     return rm_patch_refine(&trail->patch, &now->level[0], slack, warp, fit) && fit->likeness > least &&
            fit->error < WORST_ERROR;
@@ -121,18 +114,18 @@ static void change_between(const float from[4], const float to[4], float change[
     change[3] = (from[0] * to[3] - from[2] * to[1]) * inverse - 1;
 }
 
-static bool out_of_shape(const rm_trail *trail)
+static bool out_of_shape(const rm_warp *warp)
 {
-    const float *s = trail->warp.shape, step = step_for(trail->likeness);
+    const float *s = warp->shape;
     float turn = sqrtf((s[0] + s[3]) * (s[0] + s[3]) + (s[2] - s[1]) * (s[2] - s[1])) / 2;
     float skew = sqrtf((s[0] - s[3]) * (s[0] - s[3]) + (s[2] + s[1]) * (s[2] + s[1])) / 2;
-    return turn + skew > step * MOST_STRETCH || turn - skew < step / MOST_STRETCH;
+    return turn + skew > STEP * MOST_STRETCH || turn - skew < STEP / MOST_STRETCH;
 }
 
 /* Takes the patch afresh, square to the picture, keeping some of what the old one had learned. */
 static void recut(rm_trail *trail, const rm_detail *now)
 {
-    rm_warp square = upright(trail->warp.x, trail->warp.y, step_for(trail->likeness));
+    rm_warp square = upright(trail->warp.x, trail->warp.y, STEP);
     rm_patch old = trail->patch;
     rm_plane plane = {RM_PATCH, RM_PATCH, old.values};
     float change[4], middle = (RM_PATCH - 1) / 2.0F, keep = 0.5F;
@@ -164,7 +157,7 @@ static void learn(rm_trail *trail, const rm_warp *guess, const rm_patch_fit *fit
     trail->missed = 0;
     trail->guided = true;
     /* A clear patch is relearned fast, to keep up as it looms; a noisy one needs many frames to average. */
-    float share = fmaxf(1 / seen, 0.6F * powf(trail->likeness, 5));
+    float share = fmaxf(1 / seen, 0.65F * powf(trail->likeness, 5));
     for (int i = 0; i < RM_PATCH_AREA; i++)
         trail->patch.values[i] += share * (fit->seen.values[i] - trail->patch.values[i]);
 }
@@ -192,7 +185,7 @@ bool rm_trail_follow(rm_trail *trail, const rm_detail *before, const rm_detail *
     if (!found)
         return ++trail->missed <= MIN(trail->seen - 1, LONGEST_COAST);
     learn(trail, &guess, &fit);
-    if (rm_trail_proven(trail) && out_of_shape(trail))
+    if (out_of_shape(&trail->warp))
         recut(trail, now);
     return true;
 }

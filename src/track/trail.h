@@ -22,8 +22,7 @@ typedef struct {
     rm_patch patch;
 } rm_trail;
 
-/* `likeness` is what trails nearby reach, or 0 if there are none. */
-void rm_trail_start(rm_trail *trail, int id, const rm_detail *detail, rm_spot spot, float likeness);
+void rm_trail_start(rm_trail *trail, int id, const rm_detail *detail, rm_spot spot);
 
 /* Scores, as rm_patch_search does with RM_SHIFTS, the moves around the trail's velocity plus `jolt`, at one level. */
 void rm_trail_scan(const rm_trail *trail, const rm_detail *before, const rm_detail *now, int level, rm_spot jolt,

@@ -107,7 +107,8 @@ static void rectifying_makes_a_pinhole_picture(void **state)
     rm_lens lens = rm_lens_plain(RM_LENS_FLAT_PINHOLE, 160, 90, 80);
     g_auto(rm_image) slopes = rm_image_new(lens.width, lens.height, 1);
     for (int i = 0; i < lens.width * lens.height; i++) {
-        rm_vec3 ray = rm_lens_ray(&lens, (rm_vec2){i % lens.width, i / lens.width});
+        int row = i / lens.width;
+        rm_vec3 ray = rm_lens_ray(&lens, (rm_vec2){i % lens.width, row});
         slopes.pixels[i] = rm_byte((float)(128 + 150 * ray.x / ray.z));
     }
     g_auto(rm_rectifier) rectifier = rm_rectifier_new(&lens);
