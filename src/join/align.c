@@ -136,7 +136,7 @@ static void fit_bends(rm_alignment *alignment, const tiling *t, const rm_pair *p
     double spacing = t->surfaces[1]->spacing;
     g_autofree double *weights = g_new(double, count);
     alignment->centres = g_new0(rm_vec2, t->tiles->len);
-    alignment->first_from_second = g_new(rm_similarity, t->tiles->len);
+    alignment->first_from_second = g_new0(rm_similarity, t->tiles->len);
     for (guint i = 0; i < t->tiles->len; i++) {
         const tile *at = &g_array_index(t->tiles, tile, i);
         if (at->side == 0)
