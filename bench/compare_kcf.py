@@ -64,7 +64,7 @@ def follow_in_opencv(frames: list[Any], starts: list[Box]) -> tuple[list[Chain],
 
 
 def follow_in_reefmap(program: str, video: Path, first: int, span: list[float], starts: list[Box]) -> Any:
-    """The seconds are the whole command's, with starting up and decoding."""
+    """The seconds are the whole command's, so a run without boxes tells what starting and decoding take."""
     with tempfile.TemporaryDirectory() as work:
         rows = [f"{first},sponge,{','.join(map(str, box))}" for box in starts]
         Path(work, "starts.csv").write_text("\n".join(["frame,class,x,y,width,height", *rows]))
@@ -93,7 +93,8 @@ def main() -> None:
             if not (truth := true_chains(boxes, first, options.length)):
                 continue
             starts, span = [c[0] for c in truth], [(first + k - 0.5) / about["fps"] for k in (0, options.length)]
-            results = {"reefmap": follow_in_reefmap(options.program, video, first, span, starts)}
+            ours, whole = follow_in_reefmap(options.program, video, first, span, starts)
+            results = {"reefmap": (ours, whole - follow_in_reefmap(options.program, video, first, span, [])[1])}
             if not options.no_opencv:
                 capture = cv2.VideoCapture(str(video))
                 capture.set(cv2.CAP_PROP_POS_FRAMES, first)

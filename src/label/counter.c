@@ -136,6 +136,8 @@ void rm_counter_add(rm_counter *counter, const rm_frame *frame, const GArray *de
     if (frame->clip != counter->clip)
         g_ptr_array_set_size(followed, 0);
     counter->clip = frame->clip;
+    if (!followed->len && !detections)
+        return;
     g_auto(rm_kcf_scene) scene = rm_kcf_scene_new(frame);
     step s = {counter, frame, &scene};
     rm_parallel_for(pool, (int)followed->len, follow, &s);

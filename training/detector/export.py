@@ -83,7 +83,7 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True, help="NAME.onnx")
     parser.add_argument("--classes", required=True, help="caribbean, coralscapes, or a class table's file")
-    parser.add_argument("--score", type=float, default=0.5, help="the least score of a box; evaluate suggests one")
+    parser.add_argument("--score", type=float, default=0.4, help="the least score of a box; evaluate suggests one")
     options = parser.parse_args(words)
     if not 0 < options.score < 1:
         parser.error(f"--score is {options.score}, and must lie between 0 and 1")
