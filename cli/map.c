@@ -15,6 +15,9 @@ void rm_cli_survey_options(rm_cli *cli, reefmap_options *options)
              .numbers = &options->section_length},
             {"export", "LIST", "further files: any of mesh,mosaic,colmap", .text = &options->extras},
             {"tracker", "NAME", "how the camera is followed (default: features)", .text = &options->tracker},
+            {"tracker-model", "FILE", "the network for --tracker pointmap", .text = &options->tracker_model},
+            {"photometric", "DIR", "response, vignette and exposure times for --tracker direct",
+             .text = &options->photometric},
             {"until", "path", "stop after the trajectory", .text = &options->until},
             {"redo", "STAGE", "compute afresh from path, depths, joins, surface or labels", .text = &options->redo},
             {0}});

@@ -61,7 +61,7 @@ typedef struct {
     const char *title;  /* of the report */
 
     const char *camera;  /* a lens file, COLMAP's cameras.txt or a built-in profile */
-    const char *tracker; /* "features" */
+    const char *tracker; /* "features", "direct" or "pointmap" */
     const char *until;   /* "path" stops after the trajectory */
     const char *redo;    /* a stage to compute afresh, with all that follow it */
 
@@ -76,6 +76,9 @@ typedef struct {
     double bearing;     /* degrees clockwise from true north */
 
     reefmap_control control;
+
+    const char *tracker_model; /* the pointmap tracker's network */
+    const char *photometric;   /* for the direct tracker: a folder with pcalib.txt, vignette.png or times.txt */
 } reefmap_options;
 
 REEFMAP_API reefmap_options reefmap_default_options(void);

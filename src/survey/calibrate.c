@@ -104,7 +104,8 @@ bool reefmap_calibrate(const reefmap_calibration_options *options, reefmap_error
     rm_footage_options source = rm_footage_options_from(&options->footage);
     g_autoptr(rm_footage) footage = rm_footage_open(&source, &session.job, error);
     rm_session_step(&session, WORK_TRACKING);
-    g_autoptr(rm_map) map = footage ? rm_track_footage(footage, NULL, NULL, NULL, &session.job, error) : NULL;
+    g_autoptr(rm_map) map =
+        footage ? rm_track_footage(footage, (rm_tracker_options){0}, NULL, &session.job, error) : NULL;
     if (!map)
         return false;
     const rm_footage_info *info = rm_footage_about(footage);

@@ -22,6 +22,8 @@ static const field FIELDS[] = {
     {.name = "title", .offset = AT(title)},
     {.name = "camera", .offset = AT(camera)},
     {.name = "tracker", .offset = AT(tracker)},
+    {.name = "tracker-model", .offset = AT(tracker_model)},
+    {.name = "photometric", .offset = AT(photometric)},
     {.name = "until", .offset = AT(until)},
     {.name = "model", .offset = AT(model)},
     {.name = "masks", .offset = AT(masks)},

@@ -104,6 +104,10 @@ static json_t *settings_of(const reefmap_season *season, const rm_dive *dive)
                                            rm_json_text(needs_model(options) ? season->model_fingerprint : NULL));
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
         json_array_append_new(settings, files[i] ? rm_path_fingerprint(files[i]) : json_null());
+    if (options->tracker_model)
+        json_array_append_new(settings, rm_path_fingerprint(options->tracker_model));
+    if (options->photometric)
+        json_array_append_new(settings, rm_path_fingerprint(options->photometric));
     g_autofree char *checksum = rm_json_checksum(settings);
     return json_string(checksum);
 }

@@ -61,8 +61,11 @@ static bool make_path(void *context, json_t *facts, reefmap_error *error)
     if (!pictures)
         return false;
     rm_session_step(&run->session, RM_WORK_PATH);
-    g_autoptr(rm_map) map = rm_track_footage(run->footage, run->options.tracker, camera ? &run->lens : NULL, pictures,
-                                             &run->session.job, error);
+    rm_tracker_options tracking = {.method = run->options.tracker,
+                                   .lens = camera ? &run->lens : NULL,
+                                   .model = run->options.tracker_model,
+                                   .photometric = run->options.photometric};
+    g_autoptr(rm_map) map = rm_track_footage(run->footage, tracking, pictures, &run->session.job, error);
     return map && rm_store_commit(pictures, error) && rm_map_save(map, map_path, error);
 }
 
@@ -72,9 +75,14 @@ static json_t *path_inputs(const rm_run *run, reefmap_error *error)
     json_t *files = rm_footage_fingerprint(options->footage.paths, error);
     if (!files)
         return NULL;
-    return json_pack("[oboooo]", files, options->footage.no_telemetry, rm_json_number(options->footage.from),
-                     rm_json_number(options->footage.to), rm_json_text(options->tracker),
-                     options->camera ? rm_camera_to_json(&run->lens) : json_null());
+    json_t *inputs = json_pack("[oboooo]", files, options->footage.no_telemetry, rm_json_number(options->footage.from),
+                               rm_json_number(options->footage.to), rm_json_text(options->tracker),
+                               options->camera ? rm_camera_to_json(&run->lens) : json_null());
+    if (options->tracker_model)
+        json_array_append_new(inputs, rm_path_fingerprint(options->tracker_model));
+    if (options->photometric)
+        json_array_append_new(inputs, rm_path_fingerprint(options->photometric));
+    return inputs;
 }
 
 bool rm_run_path(rm_run *run, reefmap_error *error)

@@ -1,7 +1,6 @@
 #include "survey/tracking.h"
 
 #include "label/swimmers.h"
-#include "track/tracker.h"
 
 #define FRAMES_SHARE 0.85 /* of the time; the rest goes to the final adjustment */
 
@@ -27,18 +26,16 @@ static rm_image find_moving(void *builtin, const rm_frame *frame)
     return rm_swimmers_find(builtin, frame);
 }
 
-rm_map *rm_track_footage(rm_footage *footage, const char *method, const rm_lens *lens, rm_store *pictures,
-                         const rm_job *job, reefmap_error *error)
+rm_map *rm_track_footage(rm_footage *footage, rm_tracker_options options, rm_store *pictures, const rm_job *job,
+                         reefmap_error *error)
 {
     const rm_footage_info *info = rm_footage_about(footage);
     slice progress = {.whole = job};
     rm_job sliced = {job->pool, report_slice, pass_note, &progress};
-    rm_tracker_options options = {.method = method,
-                                  .width = info->width,
-                                  .height = info->height,
-                                  .stills = info->stills,
-                                  .lens = lens,
-                                  .focal_hint = info->focal_hint};
+    options.width = info->width;
+    options.height = info->height;
+    options.stills = info->stills;
+    options.focal_hint = info->focal_hint;
     g_autoptr(rm_tracker) tracker = rm_tracker_new(&options, &sliced, error);
     g_autofree rm_classes *classes = NULL;
     g_autoptr(rm_segmenter) builtin = tracker ? rm_segmenter_builtin(&classes, error) : NULL;
@@ -47,8 +44,9 @@ rm_map *rm_track_footage(rm_footage *footage, const char *method, const rm_lens 
     int frames = 0;
     for (const rm_frame *frame = NULL; (frame = rm_footage_next(footage)); frames++) {
         progress.start = FRAMES_SHARE * (frame->index - info->first) / (info->end - info->first);
-        bool key = rm_tracker_push(tracker, frame, &(rm_moving){find_moving, builtin});
-        if ((key && pictures && !rm_store_put(pictures, frame, error)) ||
+        bool key = false;
+        if (!rm_tracker_push(tracker, frame, &(rm_moving){find_moving, builtin}, &key, error) ||
+            (key && pictures && !rm_store_put(pictures, frame, error)) ||
             !rm_job_progress(&sliced, "tracking", 0, error))
             return NULL;
     }

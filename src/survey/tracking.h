@@ -3,8 +3,9 @@
 
 #include "footage/footage.h"
 #include "footage/store.h"
-#include "map/map.h"
+#include "track/tracker.h"
 
-/* `lens` is at the working size, or NULL to calibrate it. The pictures of keyframes go to `pictures`, unless NULL. */
-rm_map *rm_track_footage(rm_footage *footage, const char *method, const rm_lens *lens, rm_store *pictures,
-                         const rm_job *job, reefmap_error *error);
+/* What `options` says about the frames is filled in from the footage. The pictures of keyframes go to `pictures`,
+ * unless NULL. */
+rm_map *rm_track_footage(rm_footage *footage, rm_tracker_options options, rm_store *pictures, const rm_job *job,
+                         reefmap_error *error);

@@ -22,12 +22,14 @@ typedef struct {
     rm_task *task;
 } features;
 
-static void *open_features(rm_map *map, rm_pool *pool)
+static void *open_features(const rm_tracker_options *options, rm_map *map, const rm_job *job, reefmap_error *error)
 {
+    (void)error;
+    rm_pool *pool = job->pool;
     features *f = g_new(features, 1);
     *f = (features){pool, .mapper = rm_mapper_new(map, pool), .filling = g_array_new(false, false, sizeof(queued)),
                     .mapping = g_array_new(false, false, sizeof(queued))};
-    if (map->stills)
+    if (options->stills)
         f->wide = rm_wide_new(pool);
     else
         f->flow = rm_flow_new(pool);
@@ -56,8 +58,9 @@ static void hand_on(features *f)
     f->task = rm_task_start(f->pool, map_batch, f);
 }
 
-static bool push_features(void *state, const rm_frame *frame, const rm_moving *moving)
+static bool push_features(void *state, const rm_frame *frame, const rm_moving *moving, bool *key, reefmap_error *error)
 {
+    (void)error;
     features *f = state;
     queued q = {{frame->index, frame->clip, frame->time, .attitude = frame->attitude},
                 {.features = g_array_new(false, false, sizeof(rm_feature))}};
@@ -70,7 +73,8 @@ static bool push_features(void *state, const rm_frame *frame, const rm_moving *m
     f->keys_filling += q.tracked.key;
     if (f->keys_filling == KEYS_IN_BATCH || f->filling->len == FRAMES_IN_BATCH)
         hand_on(f);
-    return q.tracked.key;
+    *key = q.tracked.key;
+    return true;
 }
 
 static void close_features(void *state)
@@ -89,5 +93,5 @@ static void close_features(void *state)
 
 rm_method rm_method_features(void)
 {
-    return (rm_method){"features", open_features, push_features, close_features};
+    return (rm_method){"features", .open = open_features, .push = push_features, .close = close_features};
 }

@@ -5,8 +5,11 @@
 
 typedef struct {
     const char *name;
-    void *(*open)(rm_map *map, rm_pool *pool); /* borrows both */
-    bool (*push)(void *state, const rm_frame *frame, const rm_moving *moving);
+    bool takes_model, takes_photometric; /* those options are refused otherwise */
+    /* Borrows `map` and `job`, and keeps nothing of `options`. The map has its lens, or a guess. NULL if it fails. */
+    void *(*open)(const rm_tracker_options *options, rm_map *map, const rm_job *job, reefmap_error *error);
+    /* As rm_tracker_push. Each frame must be in the map by the time the method is closed. */
+    bool (*push)(void *state, const rm_frame *frame, const rm_moving *moving, bool *key, reefmap_error *error);
     void (*close)(void *state); /* completes the map, and frees the state */
 } rm_method;
 

@@ -19,21 +19,50 @@ struct rm_tracker {
     rm_map *map;
 };
 
+static bool find_method(const char *name, rm_method *found, reefmap_error *error)
+{
+    const rm_method methods[] = {
+        rm_method_features(), /* the default */
+    };
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(methods); i++) {
+        *found = methods[i];
+        if (!name || strcmp(name, found->name) == 0)
+            return true;
+        g_string_append_printf(names, "%s%s", i ? ", " : "", found->name);
+    }
+    return rm_fail(error, REEFMAP_BAD_INPUT, "There is no tracker \"%s\". Choose from: %s.", name, names->str);
+}
+
+static bool takes_options(const rm_method *method, const rm_tracker_options *options, reefmap_error *error)
+{
+    if (options->model && !method->takes_model)
+        return rm_fail(error, REEFMAP_BAD_INPUT,
+                       "The %s tracker has no use for --tracker-model %s. Leave it out, or add --tracker pointmap.",
+                       method->name, options->model);
+    if (options->photometric && !method->takes_photometric)
+        return rm_fail(error, REEFMAP_BAD_INPUT,
+                       "The %s tracker has no use for --photometric %s. Leave it out, or add --tracker direct.",
+                       method->name, options->photometric);
+    return true;
+}
+
 rm_tracker *rm_tracker_new(const rm_tracker_options *options, const rm_job *job, reefmap_error *error)
 {
-    rm_method method = rm_method_features();
-    if (options->method && strcmp(options->method, method.name) != 0) {
-        rm_fail(error, REEFMAP_BAD_INPUT, "There is no tracker \"%s\". This version has one: %s.", options->method,
-                method.name);
+    rm_method method;
+    if (!find_method(options->method, &method, error) || !takes_options(&method, options, error))
         return NULL;
-    }
     rm_map *map = rm_map_new();
     map->stills = options->stills;
     map->lens_given = options->lens != NULL;
     map->lens =
         options->lens ? *options->lens : rm_calibrate_guess(options->width, options->height, options->focal_hint);
     rm_tracker *tracker = g_new(rm_tracker, 1);
-    *tracker = (rm_tracker){job, method, method.open(map, job->pool), map};
+    *tracker = (rm_tracker){job, method, method.open(options, map, job, error), map};
+    if (!tracker->state) {
+        rm_tracker_free(tracker);
+        return NULL;
+    }
     return tracker;
 }
 
@@ -47,9 +76,10 @@ void rm_tracker_free(rm_tracker *tracker)
     g_free(tracker);
 }
 
-bool rm_tracker_push(rm_tracker *tracker, const rm_frame *frame, const rm_moving *moving)
+bool rm_tracker_push(rm_tracker *tracker, const rm_frame *frame, const rm_moving *moving, bool *key,
+                     reefmap_error *error)
 {
-    return tracker->method.push(tracker->state, frame, moving);
+    return tracker->method.push(tracker->state, frame, moving, key, error);
 }
 
 /* The median count of tracks that a frame carries on from the frame before. */
