@@ -49,5 +49,6 @@ if(REEFMAP_SANITIZE MATCHES fuzzer-no-link)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE reefmap_core -fsanitize=fuzzer)
+    target_link_directories(${name} PRIVATE ${ONNXRUNTIME_FOLDER}) # so that libFuzzer too takes the libstdc++ there
   endforeach()
 endif()

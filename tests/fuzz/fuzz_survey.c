@@ -1,0 +1,47 @@
+/* Any bytes, as a survey's results and as its working files, are read back or refused. */
+#include "fuzz.h"
+#include "map/map_file.h"
+#include "surface/depths.h"
+#include "survey/reopen.h"
+
+static void read_results(const uint8_t *bytes, size_t size)
+{
+    fuzz_save_parts((const char *[]){"summary.json", "tables/classes.csv", "colonies.csv", "cloud.ply", NULL}, bytes,
+                    size);
+    reefmap_error error;
+    g_auto(rm_reopened) survey = {0};
+    if (rm_reopen(".", &survey, &error))
+        for (int i = 0; i < survey.colony_count; i++)
+            g_assert(survey.colonies[i].id == i + 1);
+}
+
+static void verify(const uint8_t *bytes, size_t size)
+{
+    fuzz_save_parts((const char *[]){"check/check.json", "labelled.csv", NULL}, bytes, size);
+    reefmap_error error;
+    g_autofree reefmap_cover *cover = g_new(reefmap_cover, 1);
+    if (reefmap_verify(".", "labelled.csv", &(reefmap_control){.threads = 1}, cover, &error))
+        for (int i = 0; i < cover->row_count; i++)
+            g_assert(!(cover->rows[i].percent < 0) && !(cover->rows[i].percent > 100.001));
+}
+
+static void read_working_file(const uint8_t *bytes, size_t size)
+{
+    fuzz_save("stage", bytes, size);
+    reefmap_error error;
+    rm_map_free(rm_map_load("stage", &error));
+    rm_surface_free(rm_surface_load("stage", &error));
+    g_autoptr(rm_depths) depths = rm_depths_open("stage", &error);
+    for (int i = 0; depths && i < rm_depths_count(depths); i++) {
+        g_auto(rm_depth_view) view = {0};
+        g_assert(rm_depths_read(depths, i, &view));
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    read_results(bytes, size);
+    verify(bytes, size);
+    read_working_file(bytes, size);
+    return 0;
+}
