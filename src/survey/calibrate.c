@@ -49,10 +49,8 @@ static bool write_frames(rm_footage *footage, const rm_rectifier *rectifier, int
                                         &damage);
         }
         rm_parallel_for(job->pool, h.count, write_frame, &h);
-        for (int i = 0; i < h.count; i++)
-            if (h.errors[i].status != REEFMAP_OK)
-                return rm_fail(error, h.errors[i].status, "%s", h.errors[i].message);
-        if (!rm_job_progress(job, "rectifying", (double)(index - info->first) / (info->end - info->first), error))
+        if (!rm_all_well(h.errors, h.count, error) ||
+            !rm_job_progress(job, "rectifying", (double)(index - info->first) / (info->end - info->first), error))
             return false;
     }
     return true;

@@ -5,6 +5,8 @@
 #include "survey/session.h"
 
 static const char SUMMARY_NAME[] = "comparison.json";
+static const char *const RESULT_NAMES[] = {SUMMARY_NAME,        "changes.csv", "changes.geojson",
+                                           "height_change.tif", "report.html", NULL};
 enum { FORMAT = 1 };
 static const double SCALES_DISAGREE = 0.05;
 
@@ -17,18 +19,6 @@ static char *name_of(const char *folder)
 {
     g_autofree char *whole = g_canonicalize_filename(folder, NULL);
     return g_filename_display_basename(whole);
-}
-
-static bool take_output(const char *path, rm_folder *folder, reefmap_error *error)
-{
-    const char *const expected[] = {SUMMARY_NAME,        "changes.csv", "changes.geojson",
-                                    "height_change.tif", "report.html", NULL};
-    if (!rm_folder_take(folder, path, expected, error))
-        return false;
-    return json_object_size(folder->files) == 0 || json_object_get(folder->files, SUMMARY_NAME) ||
-           rm_fail(error, REEFMAP_BAD_INPUT,
-                   "%s holds other results of reefmap's, which a comparison would replace. Name a new folder with -o.",
-                   path);
 }
 
 static void note_doubts(const rm_reopened surveys[2], const rm_change *change, const rm_job *job)
@@ -75,7 +65,7 @@ bool reefmap_compare(const reefmap_comparison_options *options, reefmap_error *e
     g_auto(rm_reopened) first = {0}, second = {0};
     g_auto(rm_folder) folder = {0};
     if (!rm_reopen(options->first, &first, error) || !rm_reopen(options->second, &second, error) ||
-        !take_output(options->output, &folder, error))
+        !rm_folder_take(&folder, options->output, RESULT_NAMES, error))
         return false;
     g_auto(rm_session) session = {0};
     rm_session_open(&session, &options->control);

@@ -184,16 +184,6 @@ static bool write_counts(const counting *c, const char *folder, reefmap_error *e
     return rm_output_commit(&out, error);
 }
 
-/* Publishing removes the results that reefmap left in a folder before, so they must be of this kind. */
-static bool take_folder(rm_folder *folder, const char *path, reefmap_error *error)
-{
-    if (!rm_folder_take(folder, path, (const char *[]){BOXES, TRACKS, COUNTS, VIDEO, NULL}, error))
-        return false;
-    return !json_object_size(folder->files) || json_object_get(folder->files, TRACKS) ||
-           rm_fail(error, REEFMAP_BAD_INPUT,
-                   "%s holds another command's results, which the counts would replace. Choose another folder.", path);
-}
-
 bool reefmap_detect(const reefmap_detect_options *options, int *colonies, reefmap_error *error)
 {
     if (!rm_footage_check(&options->footage, error))
@@ -213,7 +203,7 @@ bool reefmap_detect(const reefmap_detect_options *options, int *colonies, reefma
         return false;
     c.info = rm_footage_about(c.footage);
     if (!(options->boxes ? open_boxes : open_detector)(&c, options, job, error) ||
-        !take_folder(&folder, options->output, error))
+        !rm_folder_take(&folder, options->output, (const char *[]){TRACKS, BOXES, COUNTS, VIDEO, NULL}, error))
         return false;
 
     double rate = c.info->stills ? STILLS_PER_SECOND : CLAMP(c.info->frame_count / c.info->duration, 1, 1000);

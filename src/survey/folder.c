@@ -82,6 +82,24 @@ static bool check_free(const rm_folder *folder, const char *name, reefmap_error 
                    "%s is in the way, and reefmap did not write it. Move it, or choose another folder.", path);
 }
 
+/* Publishing removes all earlier results, so they must be of the same kind. */
+static bool check_kind(const rm_folder *folder, const char *mark, reefmap_error *error)
+{
+    if (json_object_get(folder->files, mark))
+        return true;
+    const char *name = NULL;
+    json_t *unused = NULL;
+    json_object_foreach (folder->files, name, unused) {
+        g_autofree char *path = g_build_filename(folder->path, name, NULL);
+        if (exists(path))
+            return rm_fail(
+                error, REEFMAP_BAD_INPUT,
+                "%s holds another command's results, such as %s, which this one would remove. Choose another folder.",
+                folder->path, name);
+    }
+    return true;
+}
+
 static bool lock_folder(rm_folder *folder, reefmap_error *error)
 {
     g_autofree char *path = g_build_filename(folder->work, "lock", NULL);
@@ -105,7 +123,8 @@ bool rm_folder_take(rm_folder *folder, const char *path, const char *const *expe
     folder->staging = g_build_filename(folder->work, "staging", NULL);
     if (!folder->created && !g_file_test(path, G_FILE_TEST_IS_DIR))
         return rm_fail(error, REEFMAP_BAD_INPUT, "%s is a file. Name a folder for the results.", path);
-    if (!rm_make_folder(folder->work, error) || !lock_folder(folder, error) || !read_list(folder, error))
+    if (!rm_make_folder(folder->work, error) || !lock_folder(folder, error) || !read_list(folder, error) ||
+        !check_kind(folder, *expected, error))
         return false;
     for (; *expected; expected++)
         if (!check_free(folder, *expected, error))

@@ -16,8 +16,9 @@ typedef struct {
     bool locked, created;
 } rm_folder;
 
-/* Makes the folder if need be, and takes it for this run. Fails at once if another run has it, or if one of the
- * `expected` results (ending with NULL) would replace a file of the user's. Clear the folder even if this fails. */
+/* Makes the folder if need be, and takes it for this run. Fails at once if another run has it, if it holds the results
+ * of another command, or if one of the `expected` results (ending with NULL) would replace a file of the user's. The
+ * first of those marks the command: it always writes that file, and no other does. Clear the folder even on failure. */
 bool rm_folder_take(rm_folder *folder, const char *path, const char *const *expected, reefmap_error *error);
 
 /* Moves the staged files into place and removes earlier results that they do not replace. The file `last` goes first

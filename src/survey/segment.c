@@ -9,7 +9,7 @@
 #include "label/masks.h"
 #include "survey/folder.h"
 #include "survey/options.h"
-#include "survey/summary.h"
+#include "survey/session.h"
 
 static const char OVERLAYS[] = "overlays";
 enum { JPEG_QUALITY = 88, OVERLAY_SIDE = 1280, FRAMES_AT_ONCE = 8, FRAMES_PER_SECOND = 2 };
@@ -88,9 +88,8 @@ static bool label_frames(segmenting *s, const rm_job *job, reefmap_error *error)
             count += !s->video || fetch_frame(s, (int)index, &s->pictures[count], job);
         }
         rm_parallel_for(job->pool, count, label_frame, s);
-        for (int i = 0; i < count; i++)
-            if (s->errors[i].status != REEFMAP_OK)
-                return rm_fail(error, s->errors[i].status, "%s", s->errors[i].message);
+        if (!rm_all_well(s->errors, count, error))
+            return false;
     }
     return true;
 }
@@ -124,10 +123,6 @@ bool reefmap_segment(const reefmap_segment_options *options, reefmap_error *erro
         return false;
     if (!options->output || !*options->output)
         return rm_fail(error, REEFMAP_BAD_INPUT, "Name the folder for the masks with -o.");
-    g_autofree char *summary = g_build_filename(options->output, RM_SUMMARY_NAME, NULL);
-    if (g_file_test(summary, G_FILE_TEST_EXISTS))
-        return rm_fail(error, REEFMAP_BAD_INPUT,
-                       "%s holds a survey, which the masks would replace. Choose another folder.", options->output);
     g_auto(rm_session) session = {0};
     g_auto(rm_folder) folder = {0};
     g_auto(segmenting) s = {.options = options};

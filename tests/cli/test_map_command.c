@@ -81,7 +81,7 @@ static void a_survey_compares_as_unchanged_with_itself_at_another_scale(void **s
     assert_shell(
         "cd later/comparison; test -s report.html -a -s height_change.tif; test $(grep -c ^same, changes.csv) -ge 4;"
         "test $(grep -c -v -e ^same, -e '^not compared,' changes.csv) = 1");
-    assert_run(2, "other results", "reefmap compare whole later -o later");
+    assert_run(2, "another command's results", "reefmap compare whole later -o later");
     assert_run(2, "no finished survey", "reefmap compare whole dive");
     assert_run(2, "colonies.csv", "sed -i '$d' later/colonies.csv; reefmap compare whole later");
     assert_run(2, "cloud.ply", "truncate -s -1 later/cloud.ply; reefmap compare whole later");
@@ -106,6 +106,8 @@ static void a_calibrated_lens_can_be_given_again(void **state)
     (void)state;
     assert_shell("reefmap calibrate dive/video.mp4 -o lens.json --rectified plain --every 40;"
                  "test \"$(echo $(ls plain))\" = '000000.jpg 000040.jpg 000080.jpg cameras.txt'");
+    assert_run(2, "another command's results", "reefmap calibrate dive/video.mp4 -o lens.json --rectified whole");
+    assert_run(2, "another command's results", MAP "dive/video.mp4 -o plain");
     assert_shell(MAP "dive/video.mp4 -o given --camera lens.json --until path --from 2 --to 0:06 --no-telemetry");
     assert_summary("given", "lens.source", "'given'");
     assert_summary("given", "telemetry.used", "'none'");

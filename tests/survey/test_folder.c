@@ -31,6 +31,22 @@ static void only_our_own_files_are_replaced_or_removed(void **state)
     assert_shell("grep -q theirs out/a/theirs; test -e out/new");
 }
 
+static void one_command_does_not_remove_the_results_of_another(void **state)
+{
+    (void)state;
+    reefmap_error error;
+    const char *const others[] = {"mark", "shared", NULL};
+    assert_true(publish((const char *const[]){"last", "shared", NULL}, &error));
+    rm_folder folder;
+    assert_false(rm_folder_take(&folder, "out", others, &error));
+    rm_folder_clear(&folder);
+    assert_says(error.message, "another command's results");
+
+    assert_shell("rm out/last out/shared");
+    assert_true(rm_folder_take(&folder, "out", others, &error));
+    rm_folder_clear(&folder);
+}
+
 static void a_foreign_list_reaches_nothing_outside(void **state)
 {
     (void)state;
@@ -107,6 +123,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(only_our_own_files_are_replaced_or_removed),
+        scratch_test(one_command_does_not_remove_the_results_of_another),
         scratch_test(a_foreign_list_reaches_nothing_outside),
         scratch_test(a_folder_serves_one_run_at_a_time),
         scratch_test(a_stage_runs_again_only_if_it_must),
