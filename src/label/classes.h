@@ -79,7 +79,3 @@ bool rm_classes_have_coral(const rm_classes *classes);
 /* Whether two classes can be parts of one colony: they share a form, or one is alive and of a genus that has no
  * bleached or dead class of its own (Pocillopora), and the other is such a class of its growth form. */
 bool rm_classes_one_colony(const rm_classes *classes, int a, int b);
-
-/* Lower-case words, as in a table's CSV; empty for none. */
-const char *rm_growth_name(rm_growth growth);
-const char *rm_state_name(rm_state state);

@@ -12,16 +12,6 @@ static const char *const ROLES[] = {"", "cover", "uncounted", "dropped", NULL};
 static const char *const ANSWERS[] = {"", "yes", "no", "true", "false", "1", "0", NULL}; /* odd places agree */
 enum { ROLE_UNCOUNTED = 2, ROLE_DROPPED = 3 };
 
-const char *rm_growth_name(rm_growth growth)
-{
-    return GROWTHS[growth];
-}
-
-const char *rm_state_name(rm_state state)
-{
-    return STATES[state];
-}
-
 typedef struct {
     const rm_csv *csv;
     int row;

@@ -51,8 +51,30 @@ static bool open_masks(rm_labeller *labeller, const char *folder, const char *cl
     return labeller->classes != NULL;
 }
 
+/* A table that is given may rename and regroup a model's classes. But it is read by id, so another model's table would
+ * pass water off as coral. */
+static bool use_table(rm_labeller *labeller, const char *model, reefmap_error *error)
+{
+    g_autofree rm_classes *own = rm_classes_open(model, error);
+    if (!labeller->classes) {
+        labeller->classes = g_steal_pointer(&own);
+        return true;
+    }
+    for (int id = 1; *own->by_id[id].name; id++)
+        if (rm_classes_find(labeller->classes, own->by_id[id].name) == id ||
+            (own->by_id[id].dropped && labeller->classes->by_id[id].dropped))
+            return true;
+    return rm_fail(
+        error, REEFMAP_BAD_INPUT,
+        "The table of --classes is not for the %s model, whose class 1 is '%s'. Leave it out, or start from the "
+        "tables/classes.csv of a survey that this model labelled.",
+        model, own->by_id[1].name);
+}
+
 static bool open_builtin(rm_labeller *labeller, reefmap_error *error)
 {
+    if (!use_table(labeller, "builtin", error))
+        return false;
     size_t size = 0;
     const void *bytes = rm_segmenter_builtin_bytes(&size);
     g_checksum_update(labeller->fingerprint, bytes, (gssize)size);
@@ -71,9 +93,7 @@ static bool open_folder(rm_labeller *labeller, const char *folder, const rm_job 
 
 static bool open_coralscapes(rm_labeller *labeller, const char *folder, const rm_job *job, reefmap_error *error)
 {
-    if (!labeller->classes)
-        labeller->classes = rm_classes_open("coralscapes", error);
-    return open_folder(labeller, folder, job, error);
+    return use_table(labeller, "coralscapes", error) && open_folder(labeller, folder, job, error);
 }
 
 static bool open_default(rm_labeller *labeller, const rm_job *job, reefmap_error *error)

@@ -163,6 +163,10 @@ static void the_built_in_model_tells_water_from_seabed_and_is_an_onnx_model_too(
     scratch_write("copy.csv", "name\nsea\n");
     g_autoptr(rm_labeller) renamed = open_labeller((rm_labeller_options){.model = "copy.onnx"});
     assert_string_equal(rm_labeller_about(renamed)->classes->by_id[1].name, "sea");
+
+    scratch_write("french.csv", "name,role\neau,dropped\nplongeur,dropped\npoisson,dropped\nalgues,\nfond,\nrocher,\n");
+    g_autoptr(rm_labeller) french = open_labeller((rm_labeller_options){.model = "builtin", .classes = "french.csv"});
+    assert_string_equal(rm_labeller_about(french)->classes->by_id[RM_BUILTIN_REEF].name, "rocher");
 }
 
 static void tracking_avoids_open_water_unless_there_is_nothing_else(void **state)
@@ -201,6 +205,8 @@ static void wrong_sources_are_refused_with_the_remedy(void **state)
                  {{.masks = "twice"}, "two masks of frame 1"},
                  {{.model = "coralscape"}, "coralscapes-b5"},
                  {{.model = "builtin", .classes = "atlantic"}, "caribbean"},
+                 {{.model = "builtin", .classes = "caribbean"}, "class 1 is 'water'"},
+                 {{.model = "builtin", .classes = "coralscapes"}, "class 1 is 'water'"},
                  {{.model = "empty"}, "config.json"},
                  {{.model = "empty/notes.txt"}, "ONNX"},
                  {{.model = TINY_MODELS "/dino"}, "not a SegFormer"},
