@@ -29,17 +29,6 @@ static rm_classes *likeliest_table(const rm_csv *csv, int column, reefmap_error 
                                                                            : g_steal_pointer(&usual);
 }
 
-/* 0 if the table is full. */
-static int add_class(rm_classes *classes, const char *name)
-{
-    for (int id = 1; id < RM_CLASS_IDS; id++)
-        if (!*classes->by_id[id].name) {
-            rm_classes_add(classes, id, name);
-            return id;
-        }
-    return 0;
-}
-
 static bool read_class(const rm_csv *csv, int row, int column, rm_classes *classes, int *id, reefmap_error *error)
 {
     const char *name = rm_csv_text(csv, row, column);
@@ -51,7 +40,7 @@ static bool read_class(const rm_csv *csv, int row, int column, rm_classes *class
         *id = rm_classes_find(classes, name + 1);
     if (*id)
         return true;
-    *id = add_class(classes, name);
+    *id = rm_classes_find_or_add(classes, name);
     if (!*id)
         return rm_csv_fail(csv, row, error,
                            "'%s' is one class too many: a table holds %d. Is the class column the right one?", name,
@@ -96,7 +85,7 @@ rm_boxes *rm_boxes_read(const char *path, const char *classes, reefmap_error *er
     boxes->classes = classes ? rm_classes_open(classes, error) : likeliest_table(csv, columns[CLASS], error);
     if (!boxes->classes)
         return NULL;
-    boxes->outside_id = add_class(boxes->classes, OUTSIDE);
+    boxes->outside_id = rm_classes_find_or_add(boxes->classes, OUTSIDE);
     boxes->count = rm_csv_rows(csv);
     boxes->boxes = g_new0(rm_box, boxes->count + 1);
     float widest = 0;

@@ -103,6 +103,12 @@ static void boxes_are_read_back_as_they_were_written(void **state)
     g_autoptr(rm_boxes) read = rm_boxes_read("boxes.csv", "classes.csv", &error);
     assert_int_equal(read->count, 1);
     assert_memory_equal(read->boxes, &box, sizeof box);
+
+    /* A survey's own table already has the class of what lies outside the boxes. */
+    g_autofree char *surveyed = rm_classes_to_csv(read->classes);
+    scratch_write("surveyed.csv", surveyed);
+    g_autoptr(rm_boxes) again = rm_boxes_read("boxes.csv", "surveyed.csv", &error);
+    assert_int_equal(again->outside_id, read->outside_id);
 }
 
 int main(void)
