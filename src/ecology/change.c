@@ -4,6 +4,7 @@
 #include "ecology/growth.h"
 #include "ecology/measure.h"
 #include "join/align.h"
+#include "label/boxes.h"
 #include "surface/top_view.h"
 
 enum { POINTS_A_TASK = 1 << 14, MOST_VOTES = 1000, LEAST_CELLS = 12 };
@@ -55,7 +56,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(side, side_clear)
 /* What the other survey has in a colony's place, seen from above. */
 typedef struct {
     double shared;        /* share of the place that it mapped */
-    double covered, bare; /* shares of that which it calls a colony, and ground */
+    double covered, bare; /* shares of that which it calls a colony, and knows for ground */
     double drop;          /* median height of the colony over it */
     int partner;          /* the colony that it most often has there, or 0 */
 } counterpart;
@@ -71,6 +72,13 @@ static int commonest(const int *ids, int count)
         most = MAX(most, votes);
     }
     return best;
+}
+
+/* Labels that know no coral, and a detector's silence, do not say that there is none. */
+static bool rules_out_coral(const rm_classes *classes, const rm_class *class)
+{
+    return class->in_cover && class->growth == RM_GROWTH_NONE && !class->coral &&
+           strcmp(class->name, RM_OUTSIDE_BOXES) != 0 && rm_classes_have_coral(classes);
 }
 
 static counterpart look_across(const side *own, const side *other, rm_list facets)
@@ -91,7 +99,7 @@ static counterpart look_across(const side *own, const side *other, rm_list facet
             ids[count] = (int)other->site->surface->colony[other->view->point[there]];
             bool colony = ids[count] || (class->growth != RM_GROWTH_NONE && class->growth != RM_GROWTH_OUTCROP);
             covered += colony;
-            bare += !colony && class->in_cover;
+            bare += !colony && rules_out_coral(other->site->classes, class);
             drops[count++] = p.z - other->view->z[there];
         }
     }

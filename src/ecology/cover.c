@@ -88,14 +88,13 @@ static rm_cover_table tabulate(rm_class_areas *sections, const rm_class_areas to
 static void share_states(const rm_class_areas totals, const rm_classes *classes, rm_cover *cover)
 {
     double area[RM_STATE_DEAD + 1] = {0};
-    bool told[RM_STATE_DEAD + 1] = {0}; /* a table without bleached classes cannot say that nothing is bleached */
-    for (int id = 0; id < RM_CLASS_IDS; id++) {
+    for (int id = 0; id < RM_CLASS_IDS; id++)
         area[classes->by_id[id].state] += totals[id];
-        told[classes->by_id[id].state] = true;
-    }
     double living = area[RM_STATE_ALIVE] + area[RM_STATE_BLEACHED], all = living + area[RM_STATE_DEAD];
-    cover->bleached_percent = told[RM_STATE_BLEACHED] && living > 0 ? 100 * area[RM_STATE_BLEACHED] / living : NAN;
-    cover->dead_percent = told[RM_STATE_DEAD] && all > 0 ? 100 * area[RM_STATE_DEAD] / all : NAN;
+    cover->bleached_percent =
+        rm_classes_have_state(classes, RM_STATE_BLEACHED) && living > 0 ? 100 * area[RM_STATE_BLEACHED] / living : NAN;
+    cover->dead_percent =
+        rm_classes_have_state(classes, RM_STATE_DEAD) && all > 0 ? 100 * area[RM_STATE_DEAD] / all : NAN;
 }
 
 rm_cover rm_cover_tabulate(rm_class_areas *sections, int count, const rm_classes *classes)

@@ -101,8 +101,12 @@ static void share_states(const fitting *f, rm_list facets, rm_growth_fit *fit)
     fit->matched_share = matched / all;
     for (int visit = 0; visit < 2; visit++) {
         bool coral = 2 * by_state[visit][RM_STATE_NONE] < matched;
-        fit->bleached[visit] = coral ? by_state[visit][RM_STATE_BLEACHED] / matched : NAN;
-        fit->dead[visit] = coral ? by_state[visit][RM_STATE_DEAD] / matched : NAN;
+        const rm_classes *classes = (visit ? f->second : f->first)->classes;
+        fit->bleached[visit] = coral && rm_classes_have_state(classes, RM_STATE_BLEACHED)
+                                   ? by_state[visit][RM_STATE_BLEACHED] / matched
+                                   : NAN;
+        fit->dead[visit] =
+            coral && rm_classes_have_state(classes, RM_STATE_DEAD) ? by_state[visit][RM_STATE_DEAD] / matched : NAN;
     }
 }
 

@@ -9,7 +9,6 @@ enum { FRAME, CLASS, LEFT, TOP, WIDTH, HEIGHT, SCORE, COLUMNS };
 static const char *const NAMES[COLUMNS] = {"frame",   "class|label", "x|left",          "y|top",
                                            "width|w", "height|h",    "score|confidence"};
 static const double MOST_PIXELS = 100000;
-static const char OUTSIDE[] = "no colony detected";
 
 static int rows_known(const rm_csv *csv, int column, const rm_classes *classes)
 {
@@ -85,7 +84,7 @@ rm_boxes *rm_boxes_read(const char *path, const char *classes, reefmap_error *er
     boxes->classes = classes ? rm_classes_open(classes, error) : likeliest_table(csv, columns[CLASS], error);
     if (!boxes->classes)
         return NULL;
-    boxes->outside_id = rm_classes_find_or_add(boxes->classes, OUTSIDE);
+    boxes->outside_id = rm_classes_find_or_add(boxes->classes, RM_OUTSIDE_BOXES);
     boxes->count = rm_csv_rows(csv);
     boxes->boxes = g_new0(rm_box, boxes->count + 1);
     float widest = 0;

@@ -10,11 +10,13 @@ typedef struct {
     float score;
 } rm_box;
 
+#define RM_OUTSIDE_BOXES "no colony detected"
+
 typedef struct {
     rm_box *boxes; /* in order of frame */
     int count;
     rm_classes *classes;
-    int outside_id; /* the class, added to the table, of all that lies in no colony */
+    int outside_id; /* the class RM_OUTSIDE_BOXES, which is added to the table */
 } rm_boxes;
 
 /* `classes` is for rm_classes_open, or NULL for the built-in table that knows most of the boxes. A class that the

@@ -116,6 +116,14 @@ bool rm_classes_have_coral(const rm_classes *classes)
     return false;
 }
 
+bool rm_classes_have_state(const rm_classes *classes, rm_state state)
+{
+    for (int id = 1; id < RM_CLASS_IDS; id++)
+        if (classes->by_id[id].state == state)
+            return true;
+    return false;
+}
+
 static bool is_afflicted(const rm_class *class)
 {
     return class->state == RM_STATE_BLEACHED || class->state == RM_STATE_DEAD;

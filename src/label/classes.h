@@ -75,6 +75,8 @@ int rm_classes_free_id(const rm_classes *classes);
 int rm_classes_find_or_add(rm_classes *classes, const char *name);
 
 bool rm_classes_have_coral(const rm_classes *classes);
+/* A table without a bleached class cannot say that nothing is bleached, and likewise for dead. */
+bool rm_classes_have_state(const rm_classes *classes, rm_state state);
 
 /* Whether two classes can be parts of one colony: they share a form, or one is alive and of a genus that has no
  * bleached or dead class of its own (Pocillopora), and the other is such a class of its growth form. */

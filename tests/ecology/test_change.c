@@ -1,4 +1,5 @@
 #include "ecology/change.h"
+#include "label/boxes.h"
 #include "support/check.h"
 #include "support/garden.h"
 
@@ -63,10 +64,45 @@ static void each_fate_is_found_although_the_second_survey_is_turned_and_scaled(v
     assert_near(change->rise.values[cell], -0.15, 0.04);
 }
 
+typedef enum { AS_ROCK, AS_UNDETECTED, WITHOUT_CORAL, WITHOUT_STATES } relabelling;
+
+/* What becomes of the first of three heads, which all stand unchanged, when the second survey labels it otherwise. */
+static rm_colony_change first_head(relabelling how)
+{
+    const garden_body before[] = {head(MASSIVE, 0, 1), head(MASSIVE, 2, 1), head(MASSIVE, 3, 1), {0}};
+    const garden_body after[] = {head(how == WITHOUT_STATES ? MASSIVE : ROCK, 0, 1), before[1], before[2], {0}};
+    g_auto(garden) first = garden_new(&(garden_plan){before, .length = 2.4, .roughness = 0.02, .seed = 1});
+    g_auto(garden) second = garden_new(&(garden_plan){after, .length = 2.4, .roughness = 0.02, .seed = 1});
+    if (how == AS_UNDETECTED)
+        rm_classes_add(second.classes, ROCK, RM_OUTSIDE_BOXES);
+    for (rm_class *class = second.classes->by_id; class < second.classes->by_id + RM_CLASS_IDS; class ++) {
+        class->coral &= how != WITHOUT_CORAL;
+        class->state = how == WITHOUT_STATES ? MIN(class->state, RM_STATE_ALIVE) : class->state;
+    }
+    rm_listing listings[2][COLONIES];
+    rm_surveyed a = surveyed(&first, listings[0]), b = surveyed(&second, listings[1]);
+    g_autoptr(rm_change) change = rm_change_measure(&a, &b, &(rm_job){0}, &(reefmap_error){0});
+    assert_non_null(change);
+    return change->colonies[0];
+}
+
+static void labels_that_cannot_tell_call_nothing_dead_or_unbleached(void **state)
+{
+    (void)state;
+    assert_int_equal(first_head(AS_ROCK).fate, RM_FATE_DEAD);
+    assert_int_equal(first_head(AS_UNDETECTED).fate, RM_FATE_NOT_COMPARED);
+    assert_int_equal(first_head(WITHOUT_CORAL).fate, RM_FATE_NOT_COMPARED);
+    rm_colony_change same = first_head(WITHOUT_STATES);
+    assert_int_equal(same.fate, RM_FATE_SAME);
+    assert_near(same.first.bleached_share, 0, 0);
+    assert_true(isnan(same.second.bleached_share) && isnan(same.second.dead_share));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_fate_is_found_although_the_second_survey_is_turned_and_scaled),
+        cmocka_unit_test(labels_that_cannot_tell_call_nothing_dead_or_unbleached),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
