@@ -142,16 +142,26 @@ static void add_squares(const rm_heights *heights, int side, int levels, sums *b
             top += add_square(heights, left, top, side, levels, by_section) ? whole : side;
 }
 
-static rm_relief conclude(const sums *s, rm_relief_scales scales, int levels)
+/* A square of n cells spans n - 1 steps. Taken as n wide, a tilted plane would come out under 2, and the more so the
+ * coarser the cells. Ground that is flat but for lone heads can still give less than 2, which no surface has. */
+static double fractal_dimension(const sums *s, double finest_cells, int levels)
 {
-    double moment = 0, spread = 0;
+    double log_width[MOST_LEVELS], mean = 0, moment = 0, spread = 0;
     for (int level = 0; level < levels; level++) {
-        double log_width = (level - (levels - 1) / 2.0) * M_LN2;
-        moment += log_width * s->log_range[level];
-        spread += log_width * log_width;
+        log_width[level] = log(ldexp(finest_cells, level) - 1);
+        mean += log_width[level] / levels;
     }
+    for (int level = 0; level < levels; level++) {
+        moment += (log_width[level] - mean) * s->log_range[level];
+        spread += pow(log_width[level] - mean, 2);
+    }
+    return s->squares && levels > 1 ? fmax(2, 3 - moment / s->squares / spread) : NAN;
+}
+
+static rm_relief conclude(const sums *s, rm_relief_scales scales, int side, int levels)
+{
     return (rm_relief){.rugosity = s->cells ? s->rugosity / s->cells : NAN,
-                       .fractal_dimension = s->squares && levels > 1 ? 3 - moment / s->squares / spread : NAN,
+                       .fractal_dimension = fractal_dimension(s, side, levels),
                        .height_range = s->highest >= s->lowest ? s->highest - s->lowest : NAN,
                        .resolution = scales.resolution,
                        .finest = scales.finest,
@@ -181,7 +191,7 @@ rm_relief rm_relief_measure(const rm_heights *heights, rm_relief_scales scales, 
     add_squares(heights, side, levels, by_section);
     for (int k = 0; k < section_count; k++) {
         const sums *s = &by_section[k];
-        sections[k] = conclude(s, scales, levels);
+        sections[k] = conclude(s, scales, side, levels);
         all.lowest = fmin(all.lowest, s->lowest);
         all.highest = fmax(all.highest, s->highest);
         all.rugosity += s->rugosity;
@@ -190,5 +200,5 @@ rm_relief rm_relief_measure(const rm_heights *heights, rm_relief_scales scales, 
         for (int level = 0; level < levels; level++)
             all.log_range[level] += s->log_range[level];
     }
-    return conclude(&all, scales, levels);
+    return conclude(&all, scales, side, levels);
 }
