@@ -5,16 +5,17 @@
 #include <string.h>
 
 struct rm_blocks {
-    int rows;
+    int side, rows;
     const int *starts;
     cholmod_common common;
     cholmod_sparse *matrix;
     cholmod_factor *factor;
 };
 
-rm_blocks *rm_blocks_new(int rows, const int *starts, const int *columns)
+rm_blocks *rm_blocks_new_sized(int side, int rows, const int *starts, const int *columns)
 {
     rm_blocks *blocks = g_new0(rm_blocks, 1);
+    blocks->side = side;
     blocks->rows = rows;
     blocks->starts = starts;
     cholmod_common *common = &blocks->common;
@@ -25,18 +26,18 @@ rm_blocks *rm_blocks_new(int rows, const int *starts, const int *columns)
     common->final_ll = true;
     common->nmethods = 1;
     common->method[0].ordering = CHOLMOD_AMD;
-    size_t size = (size_t)rows * RM_BLOCK;
+    size_t size = (size_t)rows * side;
     blocks->matrix =
-        cholmod_allocate_sparse(size, size, (size_t)starts[rows] * RM_BLOCK_AREA, true, true, -1, CHOLMOD_REAL, common);
+        cholmod_allocate_sparse(size, size, (size_t)starts[rows] * side * side, true, true, -1, CHOLMOD_REAL, common);
     if (!blocks->matrix)
         return blocks;
     /* Our rows above the diagonal are CHOLMOD's columns below it. */
     int *first = blocks->matrix->p, *index = blocks->matrix->i, count = 0;
-    for (int line = 0; line < rows * RM_BLOCK; line++) {
+    for (int line = 0; line < rows * side; line++) {
         first[line] = count;
-        for (int k = starts[line / RM_BLOCK]; k < starts[line / RM_BLOCK + 1]; k++)
-            for (int c = 0; c < RM_BLOCK; c++)
-                index[count++] = columns[k] * RM_BLOCK + c;
+        for (int k = starts[line / side]; k < starts[line / side + 1]; k++)
+            for (int c = 0; c < side; c++)
+                index[count++] = columns[k] * side + c;
     }
     first[size] = count;
     blocks->factor = cholmod_analyze(blocks->matrix, common);
@@ -55,10 +56,11 @@ bool rm_blocks_solve(rm_blocks *blocks, const double *values, double *b)
 {
     if (!blocks->factor)
         return false;
+    const int side = blocks->side;
     double *to = blocks->matrix->x;
-    for (int line = 0; line < blocks->rows * RM_BLOCK; line++)
-        for (int k = blocks->starts[line / RM_BLOCK]; k < blocks->starts[line / RM_BLOCK + 1]; k++, to += RM_BLOCK)
-            memcpy(to, values + (size_t)k * RM_BLOCK_AREA + line % RM_BLOCK * RM_BLOCK, RM_BLOCK * sizeof *to);
+    for (int line = 0; line < blocks->rows * side; line++)
+        for (int k = blocks->starts[line / side]; k < blocks->starts[line / side + 1]; k++, to += side)
+            memcpy(to, values + (size_t)k * side * side + line % side * side, side * sizeof *to);
     size_t size = blocks->matrix->nrow;
     if (!cholmod_factorize(blocks->matrix, blocks->factor, &blocks->common) || blocks->factor->minor < size)
         return false;
