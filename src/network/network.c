@@ -117,7 +117,7 @@ static bool read_input(rm_network *network, reefmap_error *error)
                 succeeds(ort->SessionGetInputName(network->session, 0, network->allocator, &name));
     ort->ReleaseTypeInfo(type);
     network->input = take_text(network, name);
-    return good || rm_fail(error, REEFMAP_BAD_INPUT, "%s must have one input: floats, 1 x 3 x height x width.",
+    return good || rm_fail(error, REEFMAP_BAD_INPUT, "%s must have one input: floats, pictures x 3 x height x width.",
                            network->origin);
 }
 
@@ -177,6 +177,11 @@ void rm_network_free(rm_network *network)
     g_free(network->input);
     g_free(network->origin);
     g_free(network);
+}
+
+const int64_t *rm_network_input_shape(const rm_network *network)
+{
+    return network->input_shape;
 }
 
 static int fit_side(int64_t fixed, double wanted)

@@ -32,6 +32,9 @@ rm_network *rm_network_from_file(const char *path, int threads, reefmap_error *e
 void rm_network_free(rm_network *network);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_network, rm_network_free)
 
+/* The four sides of its input; negative where it leaves one free. */
+const int64_t *rm_network_input_shape(const rm_network *network);
+
 /* The size of picture to give it for a frame. Sides that its input leaves free make about `pixels` in all. */
 void rm_network_fit_size(const rm_network *network, double pixels, int frame_width, int frame_height, int *width,
                          int *height);

@@ -6,6 +6,7 @@
 #include "base/quantile.h"
 #include "geometry/nearby.h"
 #include "geometry/pose.h"
+#include "track/pace.h"
 #include "track/trail.h"
 
 enum {
@@ -21,9 +22,6 @@ static const float GOOD_ERROR = 0.6F;  /* pixels; a worse trail counts as only p
 static const float LEAST_ERROR = 0.1F; /* pixels, from sliding, which no single frame shows */
 static const float SURE_VOTE = 0.08F;
 static const float CLOSEST = 9, AFRESH = 12, BARREN = 17, WIDEST = 36; /* pixels between new trails */
-
-static const double KEY_MOVE = 0.033;  /* of the picture's long side */
-static const double USUAL_WAIT = 0.33; /* seconds between keyframes */
 
 struct rm_flow {
     rm_pool *pool;
@@ -161,11 +159,10 @@ static bool key_is_due(const rm_flow *flow, double time, int *proven)
     if (found < FEW_TRAILS)
         return flow->since_key >= 2;
     const rm_image *picture = &flow->now.level[0];
-    /* A slow swim gets closer keyframes, since stereo and colour need views as well as baseline. */
-    double patience = CLAMP(USUAL_WAIT / (time - flow->key_time), 0.4, 1);
+    double patience = rm_key_patience(time - flow->key_time);
     if (flow->spacing <= CLOSEST * 1.15F && flow->worth < WANTED_TRAILS / 3)
         patience *= 0.5; /* where trails are scarce, each must be sighted more often */
-    return rm_quantile(moves, (size_t)found, 0.5) > patience * KEY_MOVE * MAX(picture->width, picture->height) ||
+    return rm_quantile(moves, (size_t)found, 0.5) > patience * RM_KEY_MOVE * MAX(picture->width, picture->height) ||
            (flow->since_key >= 4 && (float)*proven < 0.9F * (float)flow->proven_at_key);
 }
 

@@ -10,8 +10,12 @@ typedef struct {
     void *(*open)(const rm_tracker_options *options, rm_map *map, const rm_job *job, reefmap_error *error);
     /* As rm_tracker_push. Each frame must be in the map by the time the method is closed. */
     bool (*push)(void *state, const rm_frame *frame, const rm_moving *moving, bool *key, reefmap_error *error);
-    void (*close)(void *state); /* completes the map, and frees the state */
+    bool (*finish)(void *state, reefmap_error *error); /* last work that can fail or be stopped, or NULL */
+    void (*close)(void *state);                        /* completes the map, and frees the state */
 } rm_method;
 
 /* Tracks of patches in video, or of blobs in stills. */
 rm_method rm_method_features(void);
+
+/* Pointmaps from a two-view network. */
+rm_method rm_method_pointmap(void);

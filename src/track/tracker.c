@@ -23,6 +23,7 @@ static bool find_method(const char *name, rm_method *found, reefmap_error *error
 {
     const rm_method methods[] = {
         rm_method_features(), /* the default */
+        rm_method_pointmap(),
     };
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(methods); i++) {
@@ -137,6 +138,8 @@ static bool lens_fits(const rm_map *map, const rm_lens_verdict *verdict, const r
 
 rm_map *rm_tracker_finish(rm_tracker *tracker, reefmap_error *error)
 {
+    if (tracker->method.finish && !tracker->method.finish(tracker->state, error))
+        return NULL;
     tracker->method.close(g_steal_pointer(&tracker->state));
     float tracks = tracks_carried_on(tracker->map);
     rm_lens_verdict verdict = rm_map_settle(tracker->map, tracker->job->pool);
