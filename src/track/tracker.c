@@ -7,6 +7,7 @@
 #include "map/calibrate.h"
 #include "map/settle.h"
 #include "track/method.h"
+#include "track/widening.h"
 
 /* As in rm_lens_verdict. A profile of the same model of camera, with other stabilisation, has about 1.4. */
 static const double NOTED_MISFIT = 1.15, MOST_MISFIT = 2;
@@ -143,6 +144,8 @@ rm_map *rm_tracker_finish(rm_tracker *tracker, reefmap_error *error)
     tracker->method.close(g_steal_pointer(&tracker->state));
     float tracks = tracks_carried_on(tracker->map);
     rm_lens_verdict verdict = rm_map_settle(tracker->map, tracker->job->pool);
+    if (!rm_widening_settle(tracker->map, tracker->job, error))
+        return NULL;
     if (!tracker->map->part_count) {
         explain(tracker->map, tracks, error);
         return NULL;

@@ -55,7 +55,8 @@ static bool film_point(const swim_plan *plan, int point, double t, rm_vec2 *pixe
         if (plan->lens.readout == 0)
             break;
     }
-    return true;
+    pixel->x += plan->flare * plan->lens.width * pow(2 * pixel->x / plan->lens.width - 1, 3);
+    return pixel->x >= 0 && pixel->x <= plan->lens.width;
 }
 
 rm_map *swim_map(const swim_plan *plan, const rm_lens *given, rm_pool *pool)
