@@ -6,7 +6,9 @@
 
 #include "base/file.h"
 
-enum { HEADER_SEARCH_ROWS = 50, MAX_CELLS = 40000000 };
+enum { HEADER_SEARCH_ROWS = 50, MAX_CELLS = 40000000, OPTIONAL = '?' };
+
+static const char DIGITS[] = "0123456789";
 
 typedef struct {
     guint first_cell;
@@ -16,13 +18,13 @@ typedef struct {
 struct rm_csv {
     char *path;
     char separator;
-    bool decimal_commas; /* some cell is a number like 1,5 */
+    bool decimal_commas, decimal_points; /* some cell is a number like 1,5 or like 1.5 */
     GStringChunk *text;
     GPtrArray *cells;
     GArray *rows; /* csv_row, from the header on */
 
     /* While reading: */
-    char **required;
+    char **columns;
     guint row_start;
     int line, rows_passed;
     char *missing; /* what the likeliest header so far lacks */
@@ -60,7 +62,7 @@ static bool is_header(rm_csv *csv, const csv_row *row)
 {
     int found = 0;
     const char *missing = NULL;
-    for (char **names = csv->required; *names; names++) {
+    for (char **names = csv->columns; *names && **names != OPTIONAL; names++) {
         if (find_column(csv, row, *names, -1) >= 0)
             found++;
         else if (!missing)
@@ -74,6 +76,21 @@ static bool is_header(rm_csv *csv, const csv_row *row)
     return !missing;
 }
 
+/* As in 1,234: a thousand and more in some countries, and just over one in others. */
+static bool could_be_thousands(const char *text, char mark)
+{
+    text += *text == '-' || *text == '+';
+    size_t whole = strspn(text, DIGITS);
+    return whole >= 1 && whole <= 3 && *text != '0' && text[whole] == mark && strlen(text + whole + 1) == 3;
+}
+
+static bool shows_decimal_mark(const char *text, char mark)
+{
+    const char *digits = text + (*text == '-'), *after = digits + strspn(digits, DIGITS);
+    return after > digits && *after == mark && after[1] && !after[1 + strspn(after + 1, DIGITS)] &&
+           !could_be_thousands(text, mark);
+}
+
 /* Spreadsheets leave no-break spaces around cells as well as plain ones. */
 static void take_cell(void *bytes, size_t size, void *context)
 {
@@ -83,11 +100,13 @@ static void take_cell(void *bytes, size_t size, void *context)
         start = g_utf8_next_char(start);
     while (start < end && g_unichar_isspace(g_utf8_get_char(g_utf8_prev_char(end))))
         end = g_utf8_prev_char(end);
-    const char *comma = memchr(start, ',', (size_t)(end - start));
-    csv->decimal_commas |= csv->rows->len && comma && comma > start && comma + 1 < end && g_ascii_isdigit(comma[-1]) &&
-                           g_ascii_isdigit(comma[1]);
-    if (csv->cells->len - csv->row_start < RM_CSV_MAX_COLUMNS)
-        g_ptr_array_add(csv->cells, start < end ? g_string_chunk_insert_len(csv->text, start, end - start) : "");
+    start += end - start > 1 && *start == '\'' && strchr("=+-@", start[1]); /* from rm_csv_write_text */
+    if (csv->cells->len - csv->row_start > RM_CSV_MAX_COLUMNS)
+        return;
+    char *text = start < end ? g_string_chunk_insert_len(csv->text, start, end - start) : "";
+    g_ptr_array_add(csv->cells, text);
+    csv->decimal_commas |= csv->rows->len && shows_decimal_mark(text, ',');
+    csv->decimal_points |= csv->rows->len && shows_decimal_mark(text, '.');
 }
 
 static bool repeats_header(const rm_csv *csv, const csv_row *row)
@@ -144,9 +163,11 @@ static bool parse(rm_csv *csv, const char *text, char separator)
 static bool check_shape(const rm_csv *csv, reefmap_error *error)
 {
     const csv_row *header = &g_array_index(csv->rows, csv_row, 0);
-    for (char **names = csv->required; *names; names++) {
+    if (header->cell_count > RM_CSV_MAX_COLUMNS)
+        return rm_csv_fail(csv, -1, error, "there are more than %d columns. Remove some.", RM_CSV_MAX_COLUMNS);
+    for (char **names = csv->columns; *names; names++) {
         int column = find_column(csv, header, *names, -1);
-        const char *name = csv->cells->pdata[header->first_cell + (guint)column];
+        const char *name = rm_csv_text(csv, -1, column);
         if (find_column(csv, header, name, column) >= 0)
             return rm_csv_fail(csv, -1, error, "two columns are headed \"%s\". Rename or remove one.", name);
     }
@@ -159,16 +180,24 @@ static bool check_shape(const rm_csv *csv, reefmap_error *error)
     return true;
 }
 
-static bool read_table(rm_csv *csv, const char *text, const char *required, reefmap_error *error)
+static bool lacks_header(const rm_csv *csv, reefmap_error *error)
+{
+    g_autoptr(GString) needed = g_string_new(NULL);
+    for (char **names = csv->columns; *names && **names != OPTIONAL; names++)
+        g_string_append_printf(needed, "%s%.*s", needed->len ? ", " : "", (int)strcspn(*names, "|"), *names);
+    if (csv->missing)
+        return rm_fail(error, REEFMAP_BAD_INPUT, "%s has no column \"%s\". Its header must name: %s.", csv->path,
+                       csv->missing, needed->str);
+    return rm_fail(error, REEFMAP_BAD_INPUT, "%s has no header row. Add one that names: %s.", csv->path, needed->str);
+}
+
+static bool read_table(rm_csv *csv, const char *text, reefmap_error *error)
 {
     bool closed = true;
     for (const char *separator = ",;\t|"; *separator && !csv->rows->len; separator++)
         closed = parse(csv, text, *separator);
-    if (!csv->rows->len && csv->missing)
-        return rm_fail(error, REEFMAP_BAD_INPUT, "%s has no column \"%s\". Its header must name: %s.", csv->path,
-                       csv->missing, required);
     if (!csv->rows->len)
-        return rm_fail(error, REEFMAP_BAD_INPUT, "%s has no header row. Add one that names: %s.", csv->path, required);
+        return lacks_header(csv, error);
     if (too_large(csv))
         return rm_fail(error, REEFMAP_BAD_INPUT, "%s has more than %d rows or %d cells. Split it.", csv->path,
                        RM_CSV_MAX_ROWS, MAX_CELLS);
@@ -177,21 +206,21 @@ static bool read_table(rm_csv *csv, const char *text, const char *required, reef
     return check_shape(csv, error);
 }
 
-rm_csv *rm_csv_read(const char *path, const char *required, reefmap_error *error)
+rm_csv *rm_csv_read(const char *path, const char *columns, reefmap_error *error)
 {
     g_autofree char *text = rm_read_text(path, RM_CSV_MAX_BYTES, error);
-    return text ? rm_csv_parse(text, path, required, error) : NULL;
+    return text ? rm_csv_parse(text, path, columns, error) : NULL;
 }
 
-rm_csv *rm_csv_parse(const char *text, const char *origin, const char *required, reefmap_error *error)
+rm_csv *rm_csv_parse(const char *text, const char *origin, const char *columns, reefmap_error *error)
 {
     g_autoptr(rm_csv) csv = g_new0(rm_csv, 1);
     csv->path = g_strdup(origin);
     csv->text = g_string_chunk_new(1 << 16);
     csv->cells = g_ptr_array_new();
     csv->rows = g_array_new(FALSE, FALSE, sizeof(csv_row));
-    csv->required = g_strsplit(required, ",", -1);
-    return read_table(csv, text, required, error) ? g_steal_pointer(&csv) : NULL;
+    csv->columns = g_strsplit(columns, ",", -1);
+    return read_table(csv, text, error) ? g_steal_pointer(&csv) : NULL;
 }
 
 void rm_csv_free(rm_csv *csv)
@@ -202,7 +231,7 @@ void rm_csv_free(rm_csv *csv)
     g_string_chunk_free(csv->text);
     g_ptr_array_unref(csv->cells);
     g_array_unref(csv->rows);
-    g_strfreev(csv->required);
+    g_strfreev(csv->columns);
     g_free(csv->missing);
     g_free(csv);
 }
@@ -223,6 +252,12 @@ const char *rm_csv_text(const rm_csv *csv, int row, int column)
     return column >= 0 && column < found->cell_count ? csv->cells->pdata[found->first_cell + (guint)column] : "";
 }
 
+const char *rm_csv_optional(const rm_csv *csv, int row, const char *names)
+{
+    const char *text = rm_csv_text(csv, row, rm_csv_column(csv, names));
+    return g_strv_contains((const char *const[]){"NA", "NaN", "N/A", "n/a", "-", NULL}, text) ? "" : text;
+}
+
 bool rm_csv_fail(const rm_csv *csv, int row, reefmap_error *error, const char *format, ...)
 {
     va_list arguments;
@@ -233,12 +268,13 @@ bool rm_csv_fail(const rm_csv *csv, int row, reefmap_error *error, const char *f
                    g_array_index(csv->rows, csv_row, row + 1).line, text);
 }
 
-/* As in 1,234: a thousand and more in some countries, and just over one in others. */
-static bool could_be_thousands(const char *text, char mark)
+/* Spreadsheets that part cells with semicolons write decimal commas, unless a table shows otherwise. */
+static char doubtful_mark(const rm_csv *csv, const char *text)
 {
-    text += *text == '-' || *text == '+';
-    size_t whole = strspn(text, "0123456789");
-    return whole >= 1 && whole <= 3 && *text != '0' && text[whole] == mark && strlen(text + whole + 1) == 3;
+    bool commas = csv->decimal_commas || (csv->separator == ';' && !csv->decimal_points);
+    if (could_be_thousands(text, ',') && (csv->separator != ';' || csv->decimal_points))
+        return ',';
+    return could_be_thousands(text, '.') && commas ? '.' : '\0';
 }
 
 bool rm_csv_number(const rm_csv *csv, int row, int column, double low, double high, double *value, reefmap_error *error)
@@ -246,13 +282,12 @@ bool rm_csv_number(const rm_csv *csv, int row, int column, double low, double hi
     const char *text = rm_csv_text(csv, row, column), *name = rm_csv_text(csv, -1, column);
     if (!*text)
         return rm_csv_fail(csv, row, error, "\"%s\" is empty. Fill in a number.", name);
-    /* Spreadsheets that part cells with semicolons write decimal commas. */
-    if (csv->separator != ';' && could_be_thousands(text, ','))
-        return rm_csv_fail(csv, row, error, "\"%s\" is %s, which can be read two ways. Write it without the comma.",
-                           name, text);
-    if (csv->decimal_commas && could_be_thousands(text, '.'))
-        return rm_csv_fail(csv, row, error, "\"%s\" is %s, in a table with decimal commas. Write it without the point.",
-                           name, text);
+    char mark = doubtful_mark(csv, text);
+    if (mark)
+        return rm_csv_fail(csv, row, error,
+                           "\"%s\" is %s, which can be read two ways. Leave the '%c' out if it parts thousands, or add "
+                           "a 0 at the end if it does not.",
+                           name, text, mark);
     char plain[64], *end = NULL;
     bool fits = g_strlcpy(plain, text, sizeof plain) < sizeof plain;
     *value = g_ascii_strtod(g_strdelimit(plain, ",", '.'), &end);

@@ -11,12 +11,12 @@ enum { RM_CSV_MAX_BYTES = 256 << 20, RM_CSV_MAX_ROWS = 5000000, RM_CSV_MAX_COLUM
 
 typedef struct rm_csv rm_csv;
 
-/* `required` lists the columns that the header must have, as in "name,row,column,label code|label", where | parts
- * the names of one column. */
-rm_csv *rm_csv_read(const char *path, const char *required, reefmap_error *error);
+/* `columns` lists those that the header must have and then, each after a ?, those that it may have once, as in
+ * "name,label code|label,?score". A | parts the names of one column. */
+rm_csv *rm_csv_read(const char *path, const char *columns, reefmap_error *error);
 
 /* The same from UTF-8 text, which `origin` names in messages. */
-rm_csv *rm_csv_parse(const char *text, const char *origin, const char *required, reefmap_error *error);
+rm_csv *rm_csv_parse(const char *text, const char *origin, const char *columns, reefmap_error *error);
 void rm_csv_free(rm_csv *csv);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_csv, rm_csv_free)
 
@@ -29,6 +29,9 @@ int rm_csv_column(const rm_csv *csv, const char *names);
 /* A cell without its outer spaces, borrowed from the table; "" in column -1. */
 const char *rm_csv_text(const rm_csv *csv, int row, int column);
 
+/* The cell in the column with one of these names; "" too where it holds one of the ways to write "none", such as NA. */
+const char *rm_csv_optional(const rm_csv *csv, int row, const char *names);
+
 /* A cell as a finite number from `low` to `high`. The error names the file, line, column and value. */
 bool rm_csv_number(const rm_csv *csv, int row, int column, double low, double high, double *value,
                    reefmap_error *error);
@@ -38,5 +41,6 @@ bool rm_csv_integer(const rm_csv *csv, int row, int column, int low, int high, i
 bool rm_csv_fail(const rm_csv *csv, int row, reefmap_error *error, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
-/* Writes one cell of a user's text, quoted where needed, so that no spreadsheet takes it for a formula. */
+/* Writes one cell of a user's text, quoted where needed, so that no spreadsheet takes it for a formula. Reading
+ * undoes that. */
 void rm_csv_write_text(FILE *stream, const char *text);

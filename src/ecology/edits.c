@@ -16,27 +16,22 @@ typedef struct {
     double middles[4]; /* x1, y1, x2, y2 */
 } edit;
 
-static const char *cell(const rm_csv *csv, int row, const char *column)
-{
-    return rm_csv_text(csv, row, rm_csv_column(csv, column));
-}
-
 static bool read_anchor(const rm_csv *csv, int row, const char *column, rm_anchor *anchor, reefmap_error *error)
 {
-    return rm_anchor_parse(cell(csv, row, column), anchor) ||
+    return rm_anchor_parse(rm_csv_optional(csv, row, column), anchor) ||
            rm_csv_fail(csv, row, error,
                        "'%.60s' under %s is not a colony's anchor, such as f412x312y540. Copy it from the "
                        "anchor column of colonies.csv: ids change from run to run.",
-                       cell(csv, row, column), column);
+                       rm_csv_optional(csv, row, column), column);
 }
 
 static bool read_middles(const rm_csv *csv, int row, edit *e, reefmap_error *error)
 {
     static const char *const columns[] = {"x1", "y1", "x2", "y2"};
     for (int i = 0; i < 4; i++)
-        e->placed |= *cell(csv, row, columns[i]) != '\0';
+        e->placed |= *rm_csv_optional(csv, row, columns[i]) != '\0';
     for (int i = 0; e->placed && i < 4; i++) {
-        if (!*cell(csv, row, columns[i]))
+        if (!*rm_csv_optional(csv, row, columns[i]))
             return rm_csv_fail(csv, row, error, "%s is missing. A split takes all of x1, y1, x2 and y2, or none.",
                                columns[i]);
         if (!rm_csv_number(csv, row, rm_csv_column(csv, columns[i]), -FARTHEST_MIDDLE, FARTHEST_MIDDLE, &e->middles[i],
@@ -56,7 +51,7 @@ static int find_class(const rm_classes *classes, const char *name)
 
 static bool read_edit(const rm_csv *csv, int row, const rm_classes *classes, edit *e, reefmap_error *error)
 {
-    const char *name = cell(csv, row, "action");
+    const char *name = rm_csv_optional(csv, row, "action");
     *e = (edit){.action = DELETE};
     while (e->action < ACTIONS && g_ascii_strcasecmp(name, ACTION_NAMES[e->action]) != 0)
         e->action++;
@@ -68,11 +63,11 @@ static bool read_edit(const rm_csv *csv, int row, const rm_classes *classes, edi
         return read_anchor(csv, row, "other", &e->other, error);
     if (e->action == SPLIT)
         return read_middles(csv, row, e, error);
-    e->class_id = find_class(classes, cell(csv, row, "class"));
+    const char *class = rm_csv_text(csv, row, rm_csv_column(csv, "class"));
+    e->class_id = find_class(classes, class);
     return e->action == DELETE || e->class_id != RM_UNLABELLED ||
            rm_csv_fail(csv, row, error,
-                       "the class '%.100s' is not in this survey's class table. Use a name as in cover.csv.",
-                       cell(csv, row, "class"));
+                       "the class '%.100s' is not in this survey's class table. Use a name as in cover.csv.", class);
 }
 
 /* The facets of the group at an anchor, kept in `scratch`; none if there is no group. */
@@ -128,7 +123,7 @@ static bool apply(const edit *e, rm_site *site, rm_list facets, rm_list other)
 bool rm_edits_apply(const char *path, rm_site *site, const rm_map *map, const rm_sight *sight, rm_edit_counts *counts,
                     const rm_job *job, reefmap_error *error)
 {
-    g_autoptr(rm_csv) csv = rm_csv_read(path, "action,colony", error);
+    g_autoptr(rm_csv) csv = rm_csv_read(path, "action,colony,?other,?class,?x1,?y1,?x2,?y2", error);
     if (!csv)
         return false;
     if (rm_csv_rows(csv) > RM_MOST_EDITS)
@@ -147,7 +142,7 @@ bool rm_edits_apply(const char *path, rm_site *site, const rm_map *map, const rm
         }
         counts->unmatched++;
         rm_job_note(job, "The edit '%s %s' in %s was not applied: this survey has no colony there to %s.",
-                    ACTION_NAMES[e.action], cell(csv, row, "colony"), path, ACTION_NAMES[e.action]);
+                    ACTION_NAMES[e.action], rm_csv_optional(csv, row, "colony"), path, ACTION_NAMES[e.action]);
     }
     return true;
 }

@@ -35,8 +35,6 @@ static bool read_class(const rm_csv *csv, int row, int column, rm_classes *class
         return rm_csv_fail(csv, row, error, "the class '%.100s' needs a name of 1 to %d bytes.", name,
                            RM_CLASS_TEXT - 1);
     *id = rm_classes_find(classes, name);
-    if (!*id && *name == '\'') /* from rm_csv_write_text */
-        *id = rm_classes_find(classes, name + 1);
     if (*id)
         return true;
     *id = rm_classes_find_or_add(classes, name);
@@ -51,8 +49,7 @@ static bool read_class(const rm_csv *csv, int row, int column, rm_classes *class
     return true;
 }
 
-static bool read_box(const rm_csv *csv, int row, const int *columns, rm_classes *classes, rm_box *box,
-                     reefmap_error *error)
+static bool read_place(const rm_csv *csv, int row, const int *columns, rm_box *box, reefmap_error *error)
 {
     double left, top, width, height, score = 1;
     if (!rm_csv_integer(csv, row, columns[FRAME], 0, INT_MAX - 1, &box->frame, error) ||
@@ -63,7 +60,7 @@ static bool read_box(const rm_csv *csv, int row, const int *columns, rm_classes 
         (*rm_csv_text(csv, row, columns[SCORE]) && !rm_csv_number(csv, row, columns[SCORE], 0, 1, &score, error)))
         return false;
     *box = (rm_box){box->frame, 0, (float)left, (float)top, (float)width, (float)height, (float)score};
-    return read_class(csv, row, columns[CLASS], classes, &box->class_id, error);
+    return true;
 }
 
 static int by_frame(const void *first, const void *second, void *unused)
@@ -74,7 +71,8 @@ static int by_frame(const void *first, const void *second, void *unused)
 
 rm_boxes *rm_boxes_read(const char *path, const char *classes, reefmap_error *error)
 {
-    g_autoptr(rm_csv) csv = rm_csv_read(path, "frame,class|label,x|left,y|top,width|w,height|h", error);
+    g_autoptr(rm_csv) csv =
+        rm_csv_read(path, "frame,class|label,x|left,y|top,width|w,height|h,?score|confidence", error);
     if (!csv)
         return NULL;
     int columns[COLUMNS];
@@ -87,11 +85,18 @@ rm_boxes *rm_boxes_read(const char *path, const char *classes, reefmap_error *er
     boxes->outside_id = rm_classes_find_or_add(boxes->classes, RM_OUTSIDE_BOXES);
     boxes->count = rm_csv_rows(csv);
     boxes->boxes = g_new0(rm_box, boxes->count + 1);
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal); /* finding a class by name is slow */
     float widest = 0;
     for (int row = 0; row < boxes->count; row++) {
-        if (!read_box(csv, row, columns, boxes->classes, &boxes->boxes[row], error))
+        rm_box *box = &boxes->boxes[row];
+        const char *name = rm_csv_text(csv, row, columns[CLASS]);
+        if (!read_place(csv, row, columns, box, error))
             return NULL;
-        widest = MAX(widest, boxes->boxes[row].width);
+        box->class_id = GPOINTER_TO_INT(g_hash_table_lookup(ids, name));
+        if (!box->class_id && !read_class(csv, row, columns[CLASS], boxes->classes, &box->class_id, error))
+            return NULL;
+        g_hash_table_insert(ids, (char *)name, GINT_TO_POINTER(box->class_id));
+        widest = MAX(widest, box->width);
     }
     if (boxes->count > 0 && widest <= 1) {
         rm_fail(error, REEFMAP_BAD_INPUT,

@@ -5,6 +5,8 @@
 #include "base/csv.h"
 #include "label/classes.h"
 
+static const char COLUMNS[] = "name|class,?id|class id,?colour|color,?group,?role,?growth,?coral,?state,?form,"
+                              "?colony name,?mermaid,?codes|code|short code";
 static const char *const GROWTHS[] = {"",           "massive", "branching", "table", "barrel",
                                       "encrusting", "other",   "outcrop",   NULL};
 static const char *const STATES[] = {"", "alive", "bleached", "dead", NULL};
@@ -18,17 +20,19 @@ typedef struct {
     reefmap_error *error;
 } table_row;
 
+static const char *name_in(const rm_csv *csv, int row)
+{
+    return rm_csv_text(csv, row, rm_csv_column(csv, "name|class"));
+}
+
 static const char *cell(const table_row *at, const char *column)
 {
-    const char *text = rm_csv_text(at->csv, at->row, rm_csv_column(at->csv, column));
-    bool guarded = text[0] == '\'' && text[1] && strchr("=+-@", text[1]); /* by rm_csv_write_text */
-    return text + guarded;
+    return rm_csv_optional(at->csv, at->row, column);
 }
 
 /* Leaves `text` as it is where the cell is empty. */
-static bool read_text(const table_row *at, const char *column, char text[RM_CLASS_TEXT])
+static bool copy_text(const table_row *at, const char *given, char text[RM_CLASS_TEXT])
 {
-    const char *given = cell(at, column);
     if (*given && g_strlcpy(text, given, RM_CLASS_TEXT) >= RM_CLASS_TEXT)
         return rm_csv_fail(at->csv, at->row, at->error, "'%.40s...' is too long. The limit is %d bytes.", given,
                            RM_CLASS_TEXT - 1);
@@ -62,7 +66,7 @@ static bool read_colour(const table_row *at, uint8_t colour[3])
 static bool read_class(const table_row *at, int id, rm_classes *classes)
 {
     char name[RM_CLASS_TEXT] = "";
-    if (!read_text(at, "name|class", name))
+    if (!copy_text(at, name_in(at->csv, at->row), name))
         return false;
     if (!*name)
         return rm_csv_fail(at->csv, at->row, at->error, "the class has no name.");
@@ -72,14 +76,15 @@ static bool read_class(const table_row *at, int id, rm_classes *classes)
                            classes->by_id[namesake].name);
     rm_class *class = rm_classes_add(classes, id, name);
     int role = 0, growth = 0, state = 0, coral = 0;
-    if (!read_text(at, "group", class->group) || !read_text(at, "mermaid", class->mermaid) ||
-        !read_text(at, "colony name", class->colony_name) || !read_text(at, "codes|code|short code", class->codes) ||
-        !read_colour(at, class->colour) || !read_word(at, "role", ROLES, &role) ||
-        !read_word(at, "growth", GROWTHS, &growth) || !read_word(at, "state", STATES, &state) ||
-        !read_word(at, "coral", ANSWERS, &coral))
+    if (!copy_text(at, cell(at, "group"), class->group) || !copy_text(at, cell(at, "mermaid"), class->mermaid) ||
+        !copy_text(at, cell(at, "colony name"), class->colony_name) ||
+        !copy_text(at, cell(at, "codes|code|short code"), class->codes) || !read_colour(at, class->colour) ||
+        !read_word(at, "role", ROLES, &role) || !read_word(at, "growth", GROWTHS, &growth) ||
+        !read_word(at, "state", STATES, &state) || !read_word(at, "coral", ANSWERS, &coral))
         return false;
-    if (role == ROLE_DROPPED && growth)
-        return rm_csv_fail(at->csv, at->row, at->error, "a dropped class forms no colonies. Leave its growth empty.");
+    if (role == ROLE_DROPPED && (growth || *cell(at, "form")))
+        return rm_csv_fail(at->csv, at->row, at->error,
+                           "a dropped class forms no colonies. Leave its growth and form empty.");
     class->dropped = role == ROLE_DROPPED;
     class->in_cover = role < ROLE_UNCOUNTED;
     class->growth = (rm_growth)growth;
@@ -107,7 +112,7 @@ static bool read_ids(const rm_csv *csv, int *ids, rm_classes *classes, reefmap_e
         spare--;
     spare = spare ? spare : RM_CLASS_IDS - 1;
     for (int row = 0; row < rm_csv_rows(csv); row++) {
-        const char *name = cell(&(table_row){csv, row, error}, "name|class");
+        const char *name = name_in(csv, row);
         if (ids[row] == 0 && g_ascii_strcasecmp(name, "unlabelled") != 0 && g_ascii_strcasecmp(name, "unlabeled") != 0)
             ids[row] = classes->zero_moved_to = spare;
     }
@@ -123,14 +128,17 @@ static bool read_form(const table_row *at, rm_classes *classes, rm_class *class)
     if (!alive->growth)
         return rm_csv_fail(at->csv, at->row, at->error,
                            "the form is '%s'. It must be the name of a class that has a growth form.", name);
-    class->form = alive->form;
+    int own = class->form, shared = class->form = alive->form;
+    for (int id = 1; own && id < RM_CLASS_IDS; id++) /* rows above may have named this class as their form */
+        if (classes->by_id[id].form == own)
+            classes->by_id[id].form = shared;
     class->growth = class->growth ? class->growth : alive->growth;
     return true;
 }
 
 rm_classes *rm_classes_from_csv(const char *text, const char *origin, reefmap_error *error)
 {
-    g_autoptr(rm_csv) csv = rm_csv_parse(text, origin, "name|class", error);
+    g_autoptr(rm_csv) csv = rm_csv_parse(text, origin, COLUMNS, error);
     if (!csv)
         return NULL;
     int rows = rm_csv_rows(csv), ids[RM_CLASS_IDS] = {0};

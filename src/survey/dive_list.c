@@ -9,6 +9,12 @@
 
 enum { LONGEST_NAME = 40 }; /* letters of a site or date in a folder's name */
 
+#define FILES "files|file|footage|videos|video"
+#define LENGTH "length|length m|length metres|length meters"
+#define ALTITUDE "altitude|altitude m|altitude metres|altitude meters"
+static const char COLUMNS[] =
+    "site," FILES ",?date,?" LENGTH ",?" ALTITUDE ",?ends,?trim,?from,?to,?masks,?boxes,?camera|lens";
+
 /* One row on its way to a dive. */
 typedef struct {
     rm_dive_list *list;
@@ -19,8 +25,7 @@ typedef struct {
 
 static const char *cell(const reader *r, const char *names)
 {
-    const char *text = rm_csv_text(r->csv, r->row, rm_csv_column(r->csv, names));
-    return g_strv_contains((const char *const[]){"NA", "NaN", "N/A", "n/a", "-", NULL}, text) ? "" : text;
+    return rm_csv_optional(r->csv, r->row, names);
 }
 
 /* Takes over `text`. */
@@ -99,9 +104,8 @@ static bool read_options(const reader *r, reefmap_options *options, reefmap_erro
 {
     reefmap_scale own = reefmap_default_options().scale;
     reefmap_footage *footage = &options->footage;
-    footage->paths = read_footage(r, cell(r, "files|file|footage|videos|video"));
-    if (!read_metres(r, "length|length m", &own.length, error) ||
-        !read_metres(r, "altitude|altitude m", &own.altitude, error) ||
+    footage->paths = read_footage(r, cell(r, FILES));
+    if (!read_metres(r, LENGTH, &own.length, error) || !read_metres(r, ALTITUDE, &own.altitude, error) ||
         !read_span(r, "ends", &own.ends[0], &own.ends[1], error) ||
         !read_span(r, "trim", &footage->from, &footage->to, error) ||
         !read_time(r, "from", cell(r, "from"), &footage->from, error) ||
@@ -150,9 +154,18 @@ static const char *name_folder(const reader *r, const rm_dive *dive, GHashTable 
     return keep(r, use > 1 ? g_strdup_printf("%s_%d", name->str, use) : g_strdup(name->str));
 }
 
+/* Names that look alike are one site, however their accents and spaces are encoded. */
+static char *plain_spelling(const char *text)
+{
+    g_autofree char *composed = g_utf8_normalize(text, -1, G_NORMALIZE_NFC);
+    GString *plain = g_string_new(composed);
+    g_string_replace(plain, "\xc2\xa0", " ", 0);
+    return g_string_free(plain, FALSE);
+}
+
 static bool read_dive(const reader *r, rm_dive *dive, GHashTable *uses, reefmap_error *error)
 {
-    dive->site = keep(r, g_strdup(rm_csv_text(r->csv, r->row, rm_csv_column(r->csv, "site"))));
+    dive->site = keep(r, plain_spelling(rm_csv_text(r->csv, r->row, rm_csv_column(r->csv, "site"))));
     dive->date = keep(r, g_strdup(cell(r, "date")));
     if (!*dive->site)
         return rm_csv_fail(r->csv, r->row, error, "\"site\" is empty. Name the site in every row.");
@@ -163,12 +176,27 @@ static bool read_dive(const reader *r, rm_dive *dive, GHashTable *uses, reefmap_
            (rm_options_check(&dive->options, &cause) || rm_csv_fail(r->csv, r->row, error, "%s", cause.message));
 }
 
+/* Passing over "Length (ft)" or "Tape length" would leave each dive without its scale, or with the common one. */
+static bool check_measure(const rm_csv *csv, const char *names, reefmap_error *error)
+{
+    g_autofree char *word = g_strndup(names, strcspn(names, "|"));
+    for (int column = 0; column < RM_CSV_MAX_COLUMNS && rm_csv_column(csv, names) < 0; column++) {
+        const char *header = rm_csv_text(csv, -1, column);
+        if (g_str_match_string(word, header, FALSE))
+            return rm_csv_fail(csv, -1, error,
+                               "the column \"%.80s\" would be passed over. Head it \"%s\" if it is the swim's %s in "
+                               "metres, and without that word if it is not.",
+                               header, word, word);
+    }
+    return true;
+}
+
 bool rm_dive_list_read(rm_dive_list *list, const char *path, const reefmap_options *common, reefmap_error *error)
 {
     *list = (rm_dive_list){g_array_new(FALSE, FALSE, sizeof(rm_dive)), g_string_chunk_new(1 << 12),
                            g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref)};
-    g_autoptr(rm_csv) csv = rm_csv_read(path, "site,files|file|footage|videos|video", error);
-    if (!csv)
+    g_autoptr(rm_csv) csv = rm_csv_read(path, COLUMNS, error);
+    if (!csv || !check_measure(csv, LENGTH, error) || !check_measure(csv, ALTITUDE, error))
         return false;
     if (rm_csv_rows(csv) < 1 || rm_csv_rows(csv) > RM_MAX_DIVES)
         return rm_fail(error, REEFMAP_BAD_INPUT, "%s lists %d dives, and must list from 1 to %d.", path,

@@ -76,9 +76,12 @@ static void a_doubtful_table_gets_its_cause(void **state)
 {
     (void)state;
     const char *const cases[][2] = {
-        {"a,c\n1,2\n", "no column \"b\""},
+        {"a,c\n1,2\n", "no column \"b\". Its header must name: a, b."},
         {"1,2\n", "no header row"},
-        {"a;b\n2,5;1.200\n", "table with decimal commas"},
+        {"a;b\n2,5;1.200\n", "is 1.200, which can be read two ways"},
+        {"a;b\n2;1.200\n", "is 1.200, which can be read two ways"},
+        {"a;b\n2.5;1,200\n", "is 1,200, which can be read two ways"},
+        {"a,b,c,C\nx,1,2,3\n", "two columns are headed \"c\""},
         {"a,b\n\nx,1,5\n", "line 3: the row has 3"},
         {"a,b\nx,\"1,234\"\n", "read two ways"},
         {"a,b\nx,12 m\n", "line 2: \"b\" is \"12 m\""},
@@ -93,9 +96,23 @@ static void a_doubtful_table_gets_its_cause(void **state)
         reefmap_error error;
         double value = 0;
         scratch_write("t.csv", cases[i][0]);
-        g_autoptr(rm_csv) csv = rm_csv_read("t.csv", "a,b", &error);
+        g_autoptr(rm_csv) csv = rm_csv_read("t.csv", "a|first,b,?c", &error);
         assert_false(csv && rm_csv_number(csv, 0, 1, 0, 5000, &value, &error));
         assert_says(error.message, cases[i][1]);
+    }
+}
+
+static void other_cells_show_which_mark_is_decimal(void **state)
+{
+    (void)state;
+    const char *const tables[] = {"a;b\n0.5;1.250", "a;b\n0,5;1,250", "a;b\n1;1,250", "a,b\n1,1.250",
+                                  "a,b\n\"GX01,02\",1.250"};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        reefmap_error error;
+        double value = 0;
+        g_autoptr(rm_csv) csv = rm_csv_parse(tables[i], "t.csv", "a,b", &error);
+        assert_true(rm_csv_number(csv, 0, 1, 0, 5000, &value, &error));
+        assert_near(value, 1.25, 0);
     }
 }
 
@@ -107,6 +124,10 @@ static void written_text_is_never_a_formula(void **state)
     rm_csv_write_text(stream, "=SUM(\"a\",1)");
     fclose(stream);
     assert_string_equal(text, "\"'=SUM(\"\"a\"\",1)\"");
+    reefmap_error error;
+    g_autofree char *table = g_strconcat("a\n", text, NULL);
+    g_autoptr(rm_csv) csv = rm_csv_parse(table, "t.csv", "a", &error);
+    assert_string_equal(rm_csv_text(csv, 0, 0), "=SUM(\"a\",1)");
 }
 
 static void json_is_reached_by_path(void **state)
@@ -137,6 +158,7 @@ int main(void)
         scratch_test(reading_refuses_what_is_too_large_or_no_file),
         scratch_test(tables_read_alike_however_they_were_saved),
         scratch_test(a_doubtful_table_gets_its_cause),
+        scratch_test(other_cells_show_which_mark_is_decimal),
         scratch_test(written_text_is_never_a_formula),
         scratch_test(json_is_reached_by_path),
         scratch_test(times_are_seconds_or_clock_readings),

@@ -72,6 +72,25 @@ static void tables_survive_being_written(void **state)
     assert_true(rm_classes_one_colony(own, 7, 9));
 }
 
+static void a_table_saved_by_r_has_no_group_called_na(void **state)
+{
+    (void)state;
+    reefmap_error error;
+    g_autofree rm_classes *classes =
+        rm_classes_from_csv("\"\",\"name\",\"group\",\"form\"\n\"1\",\"sand\",NA,NA\n", "table.csv", &error);
+    assert_string_equal(classes->by_id[1].group, "sand");
+}
+
+static void a_chain_of_forms_holds_in_any_order(void **state)
+{
+    (void)state;
+    reefmap_error error;
+    g_autofree rm_classes *classes =
+        rm_classes_from_csv("name,growth,form\ndead,table,pale\npale,table,live\nlive,table,\n", "table.csv", &error);
+    for (int id = 1; id <= 3; id++)
+        assert_int_equal(classes->by_id[id].form, 3);
+}
+
 static void faults_are_named(void **state)
 {
     (void)state;
@@ -82,6 +101,7 @@ static void faults_are_named(void **state)
                               {"name,colour\na,red\n", "#ec9615"},
                               {"name,growth\na,round\n", "massive, branching"},
                               {"name,role,growth\na,dropped,table\n", "forms no colonies"},
+                              {"name,role,growth,form\na,,table,\nb,dropped,,a\n", "forms no colonies"},
                               {"name,form\na,b\n", "the form is 'b'"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         reefmap_error error;
@@ -93,9 +113,12 @@ static void faults_are_named(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(coralscapes_has_its_published_roles), cmocka_unit_test(states_of_one_form_make_one_colony),
-        cmocka_unit_test(the_built_in_reef_is_never_coral), cmocka_unit_test(tables_survive_being_written),
-        cmocka_unit_test(faults_are_named)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(coralscapes_has_its_published_roles),
+                                       cmocka_unit_test(states_of_one_form_make_one_colony),
+                                       cmocka_unit_test(the_built_in_reef_is_never_coral),
+                                       cmocka_unit_test(tables_survive_being_written),
+                                       cmocka_unit_test(a_table_saved_by_r_has_no_group_called_na),
+                                       cmocka_unit_test(a_chain_of_forms_holds_in_any_order),
+                                       cmocka_unit_test(faults_are_named)};
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

@@ -59,8 +59,8 @@ static void a_dive_list_becomes_options(void **state)
     (void)state;
     assert_shell("mkdir -p 'trip[1]/day 1'; cd 'trip[1]'; touch a.mp4 b.mp4 'day 1/GX0'{1,2}0007.MP4");
     scratch_write("trip[1]/dives.csv", "Site,Date,Files,Length (m),Trim,altitude\n"
-                                       "../R\xc3\xa9"
-                                       "cif <N>,2031-05-02,day 1/GX*0007.MP4,50,0:45-9:30,\n"
+                                       "../Re\xcc\x81"
+                                       "cif\xc2\xa0<N>,2031-05-02,day 1/GX*0007.MP4,50,0:45-9:30,\n"
                                        "=A,,a.mp4 b.mp4,NA,-,2\n"
                                        "a,,day 1\\GX010007.MP4; gone.mp4,,12.5 -,\n");
     reefmap_error error;
@@ -71,6 +71,8 @@ static void a_dive_list_becomes_options(void **state)
     const rm_dive *dives = (const rm_dive *)list.dives->data;
     assert_string_equal(dives[0].folder, "r\xc3\xa9"
                                          "cif-n_2031-05-02");
+    assert_string_equal(dives[0].site, "../R\xc3\xa9"
+                                       "cif <N>");
     assert_string_equal(dives[1].folder, "a_undated");
     assert_string_equal(dives[2].folder, "a_undated_2");
     assert_files(&dives[0], "day 1/GX010007.MP4|day 1/GX020007.MP4|");
@@ -105,6 +107,29 @@ static void a_bad_row_is_named_before_any_work(void **state)
     }
 }
 
+static void a_scale_under_another_heading_is_not_passed_over(void **state)
+{
+    (void)state;
+    const char *const cases[][2] = {{"Length (ft),notes", "\"Length (ft)\" would be passed over"},
+                                    {"notes,tape_length", "Head it \"length\""},
+                                    {"length,Altitude cm", "Head it \"altitude\""},
+                                    {"length,length", "two columns"},
+                                    {"Length (metres),video length", NULL}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = g_strconcat("site,files,", cases[i][0], "\nA,a.mp4,50,3", NULL);
+        scratch_write("dives.csv", text);
+        reefmap_error error;
+        reefmap_options common = reefmap_default_options();
+        rm_dive_list list;
+        assert_int_equal(rm_dive_list_read(&list, "dives.csv", &common, &error), !cases[i][1]);
+        if (cases[i][1])
+            assert_says(error.message, cases[i][1]);
+        else
+            assert_near(g_array_index(list.dives, rm_dive, 0).options.scale.length, 50, 0);
+        rm_dive_list_clear(&list);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +137,7 @@ int main(void)
         scratch_test(a_bad_lens_gets_its_cause),
         scratch_test(a_dive_list_becomes_options),
         scratch_test(a_bad_row_is_named_before_any_work),
+        scratch_test(a_scale_under_another_heading_is_not_passed_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
