@@ -51,10 +51,15 @@ static inline bool rm_camera_miss(const rm_lens *lens, const rm_camera *camera, 
 {
     rm_vec3 baseline = rm_sub(target->origin, camera->centre), in_cam = rm_camera_towards(camera, target);
     rm_vec3 sweep = rm_add(rm_cross(camera->spin, in_cam), rm_scale(camera->velocity, target->nearness));
-    sweep = rm_scale(sweep, 0.5 - (double)sighting->y / lens->height);
     rm_vec2 pixel;
     rm_lens_slopes of_lens;
-    if (!rm_lens_linearise(lens, rm_add(in_cam, rm_scale(sweep, lens->readout)), &pixel, slopes ? &of_lens : NULL))
+    /* By the row where the point should show. By the row where it was seen, a false readout would shrink the noise. */
+    bool rolling = lens->readout != 0;
+    if (!rm_lens_linearise(lens, in_cam, &pixel, slopes && !rolling ? &of_lens : NULL))
+        return false;
+    sweep = rm_scale(sweep, 0.5 - CLAMP(pixel.y / lens->height, 0, 1));
+    if (rolling &&
+        !rm_lens_linearise(lens, rm_add(in_cam, rm_scale(sweep, lens->readout)), &pixel, slopes ? &of_lens : NULL))
         return false;
     miss[0] = sighting->trust * (pixel.x - sighting->x);
     miss[1] = sighting->trust * (pixel.y - sighting->y);

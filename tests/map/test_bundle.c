@@ -46,6 +46,20 @@ static void the_slopes_of_a_miss_match_finite_differences(void **state)
     }
 }
 
+/* Otherwise a rolling shutter could be made up to shrink the noise. */
+static void a_sighting_has_no_say_in_where_its_point_should_show(void **state)
+{
+    (void)state;
+    rm_lens lens = swim_usual().lens;
+    lens.readout = 0.02;
+    rm_camera camera = {rm_mat3_identity(), .spin = {1, 0, 0}};
+    rm_target target = {.direction = {0.1, 0.2, 1}, .nearness = 1};
+    double high[2], low[2];
+    assert_true(rm_camera_miss(&lens, &camera, &target, &(rm_sighting){0, 500, 400, 1}, high, NULL));
+    assert_true(rm_camera_miss(&lens, &camera, &target, &(rm_sighting){0, 500, 410, 1}, low, NULL));
+    assert_near(high[1] - low[1], 10, 1e-9);
+}
+
 /* Near an exact solution, Gauss-Newton squares the error. A wrong sum anywhere in the Schur step would not. */
 static void one_step_undoes_a_small_disturbance(void **state)
 {
@@ -83,6 +97,7 @@ static void one_step_undoes_a_small_disturbance(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_slopes_of_a_miss_match_finite_differences),
+                                       cmocka_unit_test(a_sighting_has_no_say_in_where_its_point_should_show),
                                        cmocka_unit_test(one_step_undoes_a_small_disturbance)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
