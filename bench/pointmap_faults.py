@@ -32,7 +32,7 @@ def of_pairs(rng: Random) -> dict[str, Array]:
 
 
 def of_pictures(rng: Random, columns: int, rows: int) -> dict[str, Array]:
-    """Factors for the ranges, and shifts for the directions that descriptors stand for. Each comes with its opposite."""
+    """Factors for ranges, and shifts for the directions that descriptors stand for. Each comes with its opposite."""
 
     def field(channels: int, pixels: float) -> Array:
         """Unit noise that changes over about that many pixels of a picture 512 wide."""

@@ -2,6 +2,7 @@
 
 /* Along the picture's long side. Seven unknowns gain nothing from more probes, and the cloud comes from stereo. */
 enum { PROBES_ACROSS = 64, NODES_ACROSS = 128, LEAST_SPACING = 4 };
+static const double LEAST_EXPECTED = 0.3; /* of the lattice, so that a poor keyframe is replaced before it is lost */
 static const double LEAST_AGREEING = 0.5; /* of the matches: fewer, and the network has made them up */
 
 static void lay_probes(rm_keyframe *k, const rm_image *mask, const rm_pair_side *side)
@@ -15,8 +16,9 @@ static void lay_probes(rm_keyframe *k, const rm_image *mask, const rm_pair_side 
         rm_probe probe = {mask->pixels && mask->pixels[y * side->width + x], -1};
         g_array_append_val(k->pixels, pixel);
         g_array_append_val(k->probes, probe);
-        k->expected +=
-            !probe.masked && side->descriptor_confidence[y * side->width + x] > RM_LEAST_DESCRIPTOR_CONFIDENCE;
+        bool confident = side->descriptor_confidence[y * side->width + x] > RM_LEAST_DESCRIPTOR_CONFIDENCE;
+        k->expected[0] += confident && !probe.masked;
+        k->expected[1] += confident;
     }
 }
 
@@ -101,18 +103,18 @@ void rm_fix_clear(rm_fix *fix)
     g_clear_pointer(&fix->matches, g_free);
 }
 
-static double matched_share(const rm_keyframe *k, const rm_pair_match *matches)
+static double matched_share(const rm_keyframe *k, const rm_fix *fix)
 {
     g_autofree bool *taken = g_new0(bool, rm_keyframe_lattice(k));
     int distinct = 0;
     for (int i = 0; i < rm_keyframe_lattice(k); i++) {
-        if (matches[i].weight > 0) {
-            int cell = rm_keyframe_nearest(k, matches[i].pixel);
+        if (fix->matches[i].weight > 0) {
+            int cell = rm_keyframe_nearest(k, fix->matches[i].pixel);
             distinct += !taken[cell];
             taken[cell] = true;
         }
     }
-    return (double)distinct / MAX(k->expected, 1);
+    return distinct / fmax(k->expected[fix->unmasked], LEAST_EXPECTED * rm_keyframe_lattice(k));
 }
 
 /* `twins` has one for each probe, with a weight if it was matched. */
@@ -151,6 +153,6 @@ bool rm_keyframe_fix(const rm_keyframe *keyframe, const rm_pair *pair, double le
         if (!(twins[i].weight > 0) || (!fix->unmasked && rm_keyframe_probe(keyframe, i)->masked) ||
             !rm_sim3_agrees(&twins[i], &fix->own_from_key))
             fix->matches[i].weight = 0;
-    fix->matched = matched_share(keyframe, fix->matches);
+    fix->matched = matched_share(keyframe, fix);
     return true;
 }

@@ -21,7 +21,7 @@ typedef struct {
     GArray *pixels;       /* rm_vec2: a lattice, then those added */
     GArray *probes;       /* rm_probe, one for each of those */
     int spacing, columns, rows;
-    int expected; /* probes of the lattice that could be matched at all */
+    int expected[2]; /* probes of the lattice that could be matched: off the mask, and anywhere */
 } rm_keyframe;
 
 /* From the first picture of a pair. `mask` is of the same size and non-zero where things move, or empty. */
@@ -60,7 +60,7 @@ static inline double rm_keyframe_focal(const rm_keyframe *keyframe)
 typedef struct {
     rm_similarity own_from_key;
     rm_pair_match *matches; /* one for each probe; only those that agree have a weight */
-    double matched;         /* share of the expected probes, or of their number that are distinct in the picture */
+    double matched;         /* matches in distinct places, as a share of those expected */
     bool unmasked;          /* too few matches lay off the mask */
 } rm_fix;
 

@@ -188,7 +188,13 @@ static void place_points(rm_map *map, const rm_keyframe *keyframe, double scale)
 void rm_ledger_close_part(rm_ledger *ledger, const rm_chain *chain, rm_pool *pool)
 {
     rm_map *map = ledger->map;
-    int count = (int)ledger->placings->len, part = map->part_count++;
+    int count = (int)ledger->placings->len, part = map->part_count;
+    if (count == 1) { /* as at every frame of open water */
+        rm_map_frame_at(map, g_array_index(ledger->placings, placing, 0).frame)->key = false;
+        g_array_set_size(ledger->placings, 0);
+        return;
+    }
+    map->part_count++;
     g_autofree int *keys = g_new(int, count);
     for (int i = 0; i < count; i++) {
         const placing *place = &g_array_index(ledger->placings, placing, i);
