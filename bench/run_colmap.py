@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs COLMAP 4 (pycolmap, CPU, one radial camera) on a video or image folder and writes its path as trajectory.tum."""
+"""Runs COLMAP 4 (pycolmap, CPU, one camera) on a video or image folder and writes its path as trajectory.tum."""
 
 import argparse
 import json
@@ -50,7 +50,7 @@ def reconstruct(args: argparse.Namespace, images: Path) -> Any:
         images,
         camera_mode="SINGLE",
         extraction_options=dict(sift=dict(max_num_features=2048)),
-        reader_options=dict(camera_model="RADIAL", default_focal_length_factor=args.focal),
+        reader_options=dict(camera_model=args.camera, default_focal_length_factor=args.focal),
     )
     if args.all_pairs:
         pycolmap.match_exhaustive(database)
@@ -73,6 +73,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=5, help="use every n-th frame of a video")
     parser.add_argument("--width", type=int, default=960)
     parser.add_argument("--focal", type=float, default=0.66, help="first guess, in image widths")
+    parser.add_argument("--camera", default="RADIAL", help="COLMAP's camera model; OPENCV frees the pixels' aspect")
     parser.add_argument("--mapper", choices=["incremental", "global"], default="incremental")
     parser.add_argument("--all-pairs", action="store_true", help="match every pair, not just neighbours")
     args = parser.parse_args()
