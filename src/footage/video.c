@@ -115,6 +115,15 @@ static void settle_times(rm_video *video, const rm_decoder *decoder)
     video->duration = frames > 1 ? rm_video_time(video, frames - 1) * frames / (frames - 1) : period;
 }
 
+/* For containers whose index, at their end, is lost with it. The sound may run a little longer than the pictures. */
+static bool falls_short(const rm_video *video, const rm_decoder *decoder)
+{
+    const double slack = 1; /* seconds */
+    double stated = (double)decoder->container->duration / AV_TIME_BASE;
+    double start = video->counted ? 0 : (double)stamp_of(video, 0) * video->tick;
+    return stated > fmax(start, 0) + video->duration + slack;
+}
+
 bool rm_video_scan(rm_video *video, const char *path, rm_gpmf *gpmf, double start, const rm_job *job,
                    reefmap_error *error)
 {
@@ -134,7 +143,7 @@ bool rm_video_scan(rm_video *video, const char *path, rm_gpmf *gpmf, double star
         return rm_fail(error, REEFMAP_BAD_INPUT, "%s holds no frames. Copy it from the camera's card again.", path);
     settle_times(video, &decoder);
     add_telemetry(video, payloads, gpmf, start);
-    if (beyond_end)
+    if (beyond_end || (!promised && falls_short(video, &decoder)))
         rm_job_note(job, "%s breaks off at %.1f s, and is mapped that far. Copy it from the camera's card again.", path,
                     video->duration);
     return true;

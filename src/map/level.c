@@ -10,18 +10,20 @@ static const double ROLL = 0.05;        /* a diver holds the camera about level 
 static const double SWIM_SLOPE = 0.07;  /* and follows a depth contour */
 static const double SEABED_SLOPE = 0.4; /* while the seabed may slope steeply */
 static const double ROLL_LASTS = 5;     /* seconds, or stills */
+static const double WALL = M_PI / 3;    /* the least slope of one */
 /* Gravity that wanders more than this against the pictures belongs to other footage or other axes. */
 static const double MOST_GRAVITY_SCATTER = 0.2;
 
 typedef struct {
     rm_vec3 axis[3];  /* by rising spread */
     double spread[3]; /* variances */
+    rm_vec3 mean;
 } principal;
 
 static principal principal_of(rm_mat3 symmetric)
 {
     double a[9], vectors[9];
-    principal p;
+    principal p = {0};
     for (int i = 0; i < 3; i++) {
         a[3 * i] = symmetric.row[i].x;
         a[3 * i + 1] = symmetric.row[i].y;
@@ -43,7 +45,9 @@ static principal spread_of(const GArray *places)
         rm_vec3 offset = rm_sub(g_array_index(places, rm_vec3, i), mean);
         rm_add_outer(&scatter, offset, offset, 1.0 / places->len);
     }
-    return principal_of(scatter);
+    principal p = principal_of(scatter);
+    p.mean = mean;
+    return p;
 }
 
 static GArray *centres_of(const rm_map *map, int part)
@@ -84,6 +88,25 @@ static bool up_from_gravity(const rm_map *map, int part, rm_vec3 *up)
     return readings > frames / 4 && rm_norm(sum) > readings * cos(MOST_GRAVITY_SCATTER);
 }
 
+/* The normal of the reef, on the side of the swim; zero unless the swim is clearly on one side. */
+static rm_vec3 open_side(const principal *swim, const principal *seabed)
+{
+    double height = rm_dot(rm_sub(swim->mean, seabed->mean), seabed->axis[0]);
+    bool clear = seabed->spread[1] > 0 && height * height > 4 * seabed->spread[0];
+    return rm_scale(seabed->axis[0], clear ? copysign(1, height) : 0);
+}
+
+/* The camera's axis that is held level. A camera that starts while it points down may tag its video at random, so an
+ * upright picture with the reef to one side is taken to lie on its side. */
+static int level_axis(const rm_map *map, int part, rm_vec3 open)
+{
+    rm_vec3 in_cam = {0};
+    for (int i = 0; i < rm_map_frame_count(map); i++)
+        if (rm_map_frame_at(map, i)->part == part)
+            in_cam = rm_add(in_cam, rm_apply(rm_map_frame_at(map, i)->cam_from_world.rotation, open));
+    return map->lens.height > map->lens.width && fabs(in_cam.x) > fmax(2 * fabs(in_cam.y), fabs(in_cam.z) / 3);
+}
+
 /* Each assumption says that some directions are level. Up is the direction that disagrees least with them all. */
 rm_vec3 rm_map_up(const rm_map *map, int part, rm_up_source *source)
 {
@@ -95,6 +118,9 @@ rm_vec3 rm_map_up(const rm_map *map, int part, rm_up_source *source)
         return up;
     g_autoptr(GArray) centres = centres_of(map, part);
     g_autoptr(GArray) reef = reef_of(map, part);
+    principal swim = spread_of(centres), seabed = spread_of(reef);
+    rm_vec3 open = open_side(&swim, &seabed);
+    int across = level_axis(map, part, open);
     rm_mat3 level = {0};
     double interval = rm_map_frame_at(map, rm_map_frame_count(map) - 1)->time - rm_map_frame_at(map, 0)->time;
     double rolls = CLAMP(centres->len * interval / rm_map_frame_count(map) / ROLL_LASTS, 1, 40);
@@ -102,11 +128,10 @@ rm_vec3 rm_map_up(const rm_map *map, int part, rm_up_source *source)
         const rm_vec3 *axes = rm_map_frame_at(map, i)->cam_from_world.rotation.row;
         if (rm_map_frame_at(map, i)->part != part)
             continue;
-        rm_add_outer(&level, axes[0], axes[0], rolls / (ROLL * ROLL * centres->len));
+        rm_add_outer(&level, axes[across], axes[across], rolls / (ROLL * ROLL * centres->len));
         roughly_up = rm_sub(roughly_up, rm_add(axes[1], axes[2]));
     }
     double by_camera = principal_of(level).spread[1];
-    principal swim = spread_of(centres), seabed = spread_of(reef);
     for (int i = 1; i < 3; i++) {
         double share = swim.spread[i] / (swim.spread[2] + 1e-30);
         rm_add_outer(&level, swim.axis[i], swim.axis[i], share / (SWIM_SLOPE * SWIM_SLOPE));
@@ -118,7 +143,21 @@ rm_vec3 rm_map_up(const rm_map *map, int part, rm_up_source *source)
     if (by_camera + by_swim < 3 * by_seabed)
         *source = RM_UP_FROM_SEABED;
     up = principal_of(level).axis[0];
-    return rm_scale(up, copysign(1, rm_dot(up, roughly_up)));
+    /* The picture may be upside down, so it decides only along a wall. */
+    return rm_scale(up, copysign(1, rm_dot(up, fabs(rm_dot(up, open)) > cos(WALL) ? open : roughly_up)));
+}
+
+void rm_map_note_wall(const rm_map *map, const rm_job *job)
+{
+    g_autoptr(GArray) centres = centres_of(map, 0);
+    g_autoptr(GArray) reef = reef_of(map, 0);
+    principal swim = spread_of(centres), seabed = spread_of(reef);
+    rm_vec3 open = open_side(&swim, &seabed), up;
+    if (rm_norm(open) > 0 && open.z < cos(WALL) && !up_from_gravity(map, 0, &up))
+        rm_job_note(job,
+                    "The reef comes out as a wall, %.0f degrees steep. If it is not one, the picture lies on its side, "
+                    "and heights and cover are wrong: turn the footage upright and map it again.",
+                    acos(open.z) * 180 / M_PI);
 }
 
 double rm_map_altitude(const rm_map *map, int part)

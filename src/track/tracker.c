@@ -5,6 +5,7 @@
 #include "base/quantile.h"
 #include "map/attitude.h"
 #include "map/calibrate.h"
+#include "map/level.h"
 #include "map/settle.h"
 #include "track/method.h"
 #include "track/widening.h"
@@ -153,5 +154,6 @@ rm_map *rm_tracker_finish(rm_tracker *tracker, reefmap_error *error)
     if (!lens_fits(tracker->map, &verdict, tracker->job, error))
         return NULL;
     rm_map_check_attitudes(tracker->map, tracker->job);
+    rm_map_note_wall(tracker->map, tracker->job);
     return g_steal_pointer(&tracker->map);
 }

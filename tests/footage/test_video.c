@@ -5,7 +5,8 @@
 
 static void assert_plays_and_fetches(const char *path, int threads)
 {
-    rm_job job = {.pool = rm_pool_new(threads)};
+    g_autoptr(GString) notes = g_string_new(NULL);
+    rm_job job = {rm_pool_new(threads), .note = collect_note, .context = notes};
     rm_footage *footage = open_footage(PATHS(path), &job);
     for (int i = 0; i < NUMBERED_FRAMES; i++) {
         const rm_frame *frame = rm_footage_next(footage);
@@ -14,6 +15,7 @@ static void assert_plays_and_fetches(const char *path, int threads)
         assert_near(frame->time, i / 10.0, 1e-3);
     }
     assert_null(rm_footage_next(footage));
+    assert_string_equal(notes->str, "");
     for (const int *index = (const int[]){29, 30, 39, 9, 9, 0, 21, -1}; *index >= 0; index++) {
         reefmap_error error;
         g_auto(rm_image) rgb = {0};
@@ -163,6 +165,10 @@ static void damage_is_passed_over_and_named(void **state)
                  "head -c $(($(at 26) + 5)) a.mp4 >short.mp4; cp a.mp4 holed.mp4;"
                  "dd if=/dev/zero of=holed.mp4 bs=1 seek=$(at 14) count=$(($(at 16) - $(at 14))) conv=notrunc");
     assert_int_equal(play_damaged("short.mp4", "breaks off at 2.5 s"), 25);
+    assert_shell(
+        "ffmpeg -v error -i a.mp4 -c copy a.mkv;"
+        "head -c $(ffprobe -v error -show_entries packet=pos -of csv=p=0 a.mkv | sed -n 16p) a.mkv >short.mkv");
+    assert_int_equal(play_damaged("short.mkv", "breaks off at 1.5 s"), 15);
     assert_int_equal(play_damaged("holed.mp4", "7 frames from 1.3 s to 1.9 s"), 33);
 }
 

@@ -29,7 +29,8 @@ static rm_pose pose_at(const swim_plan *plan, double t)
     const rm_mat3 cam_from_body = {{{0, -1, 0}, {0, 0, -1}, {1, 0, 0}}};
     rm_mat3 world_from_body = rm_multiply(rm_rotation((rm_vec3){0, 0, heading}), rm_rotation((rm_vec3){0, pitch, 0}));
     rm_vec3 centre = {travelled, 0.1 * sin(2 * travelled), 1.3 + plan->grade * travelled};
-    return rm_pose_at(rm_multiply(cam_from_body, rm_transpose(world_from_body)), centre);
+    rm_mat3 cam_from_world = rm_multiply(cam_from_body, rm_transpose(world_from_body));
+    return rm_pose_at(rm_multiply(rm_rotation((rm_vec3){0, 0, plan->roll}), cam_from_world), centre);
 }
 
 rm_pose swim_true_pose(const swim_plan *plan, int frame)

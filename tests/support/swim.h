@@ -14,6 +14,7 @@ typedef struct {
     bool on_deck;             /* before those, the camera is in air */
     bool telemetry;
     double grade; /* of the whole swim and its seabed, uphill */
+    double roll;  /* of the camera about its axis, in radians */
     double flare; /* the picture's sides are moved out by this share of its width, and its middle is left */
 } swim_plan;
 
