@@ -80,6 +80,20 @@ def filmed(name: str, seed: int, width: int, fps: int, telemetry: bool) -> Path:
     return scene
 
 
+def true_lens(scene: Path) -> Path:
+    """Writes the simulator's lens as a file for --camera."""
+    about, path = json.loads((scene / "scene.json").read_text()), scene.with_name(scene.name + "-lens.json")
+    lens = {key: about[key] for key in ("width", "height", "cx", "cy")} | dict(
+        format="reefmap lens",
+        version=1,
+        model=f"flat-port-{about['lens']}",
+        focal=about["focal_air_px"],
+        readout=SCENES[about["scene"]].readout,
+    )
+    path.write_text(json.dumps(lens))
+    return path
+
+
 def measure(program: str, scene: Path, labels: str, extra: list[str]) -> Figures:
     about, survey = json.loads((scene / "scene.json").read_text()), scene.with_name(scene.name + "-survey")
     shutil.rmtree(survey, ignore_errors=True)
@@ -122,12 +136,13 @@ def main() -> bool:
     )
     parser.add_argument("--show", nargs="+", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--telemetry", action="store_true", help="film with a telemetry track")
+    parser.add_argument("--true-lens", action="store_true", help="give the simulator's lens as --camera")
     args, extra = parser.parse_known_args()
     misses = []
     for name in args.scenes:
-        figures = measure(
-            args.program, filmed(name, args.seed, args.width, args.fps, args.telemetry), args.labels, extra
-        )
+        scene = filmed(name, args.seed, args.width, args.fps, args.telemetry)
+        lens = [f"--camera={true_lens(scene)}"] if args.true_lens else []
+        figures = measure(args.program, scene, args.labels, extra + lens)
         targets = AT_LEAST | AT_MOST | PER_SCENE.get(name, {})
         for key in " ".join(GROUPS[group] for group in args.show).split():
             if key == "pass_gap_cm" and SCENES[name].passes == 1:

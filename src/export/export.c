@@ -7,6 +7,7 @@
 #include "export/ply.h"
 #include "export/report.h"
 #include "export/tables.h"
+#include "surface/semidense.h"
 #include "surface/top_view.h"
 
 #define STAGE "writing"
@@ -160,6 +161,14 @@ static bool write_full_mosaic(export e, const rm_job *job, reefmap_error *error)
            write_orthomosaic(&e, path, error);
 }
 
+static bool write_semidense(rm_results results, const char *folder, const rm_job *job, reefmap_error *error)
+{
+    g_autofree char *path = g_build_filename(folder, "semidense.ply", NULL);
+    g_autoptr(rm_surface) points = rm_semidense_points(results.map, results.surface, results.pictures, job->pool);
+    results.surface = points;
+    return rm_export_cloud(&results, path, error);
+}
+
 bool rm_export_survey(const rm_results *results, unsigned extras, const char *folder, const rm_job *job,
                       reefmap_error *error)
 {
@@ -169,6 +178,7 @@ bool rm_export_survey(const rm_results *results, unsigned extras, const char *fo
     g_autofree char *colmap = g_build_filename(folder, "colmap", NULL);
     export e = {.results = results, .folder = folder, .ground = rm_ground_of(results->ecology, results->place)};
     return rm_make_folder(tables, error) && rm_make_folder(layers, error) && write_everyday_files(e, job, error) &&
+           (!(extras & RM_EXPORT_SEMIDENSE) || write_semidense(*results, folder, job, error)) &&
            (!(extras & RM_EXPORT_MESH) || rm_export_mesh(results, mesh, error)) &&
            (!(extras & RM_EXPORT_MOSAIC) || write_full_mosaic(e, job, error)) &&
            (!(extras & RM_EXPORT_COLMAP) || rm_export_colmap(results, colmap, job, error)) &&

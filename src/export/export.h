@@ -6,9 +6,10 @@
 
 /* Files that take too long to write every time. */
 typedef enum {
-    RM_EXPORT_MESH = 1,   /* mesh.ply */
-    RM_EXPORT_MOSAIC = 2, /* layers/orthomosaic_full.tif, at the footage's own resolution */
-    RM_EXPORT_COLMAP = 4  /* colmap/: a model with its images */
+    RM_EXPORT_MESH = 1,     /* mesh.ply */
+    RM_EXPORT_MOSAIC = 2,   /* layers/orthomosaic_full.tif, at the footage's own resolution */
+    RM_EXPORT_COLMAP = 4,   /* colmap/: a model with its images */
+    RM_EXPORT_SEMIDENSE = 8 /* semidense.ply: the tracker's own points */
 } rm_export_extra;
 
 /* The poses of one part, in TUM's format. */

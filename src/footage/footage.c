@@ -222,6 +222,7 @@ static void decode_video(rm_footage *footage, int index, rm_frame *frame)
         rm_cursor_frame(cursor, footage->info.width, footage->info.height, frame);
     frame->clip = r->clip;
     frame->attitude = rm_telemetry_at(&footage->telemetry[r->clip], time_of(footage, index), r->video.quarter_turns);
+    frame->exposure = rm_telemetry_exposure(&footage->telemetry[r->clip], time_of(footage, index));
 }
 
 static void decode_batch(void *context, int unused)

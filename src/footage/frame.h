@@ -20,6 +20,7 @@ typedef struct {
     rm_attitude attitude;
     rm_image luma;   /* full range; even width and height */
     rm_image cb, cr; /* half as wide and high, full-range BT.709 */
+    double exposure; /* shutter time times gain, in any one unit; 0 if unknown */
 } rm_frame;
 
 enum { RM_NO_CHROMA = 128 }; /* cb and cr of grey */

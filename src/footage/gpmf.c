@@ -111,7 +111,7 @@ static double sample_step(rm_gpmf *gpmf, rm_gpmf_stream stream, double duration,
 static void add_samples(rm_gpmf *gpmf, rm_gpmf_stream stream, const entry *data, const modifiers *m, double start,
                         double duration)
 {
-    int width = stream < RM_GPMF_CAM_FROM_START ? 3 : 4, count = data->repeat;
+    int width = stream < RM_GPMF_CAM_FROM_START ? 3 : stream < RM_GPMF_SHUTTER ? 4 : 1, count = data->repeat;
     if (!count || !data->size || data->size != width * number_bytes(data->type))
         return;
     if (!gpmf->streams[stream])
@@ -129,7 +129,7 @@ static void add_samples(rm_gpmf *gpmf, rm_gpmf_stream stream, const entry *data,
 
 static void add_stream(rm_gpmf *gpmf, span rest, const char *usual_order, double start, double duration)
 {
-    static const char *const keys[RM_GPMF_STREAMS] = {"GYRO", "ACCL", "GRAV", "CORI", "IORI"};
+    static const char *const keys[RM_GPMF_STREAMS] = {"GYRO", "ACCL", "GRAV", "CORI", "IORI", "SHUT", "ISOG", "ISOE"};
     modifiers m = {0};
     g_strlcpy(m.order, usual_order, sizeof m.order);
     for (entry e; next_entry(&rest, &e);) {

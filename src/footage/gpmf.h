@@ -12,6 +12,9 @@ typedef enum {
     RM_GPMF_GRAVITY,        /* unit, down, in the camera's axes */
     RM_GPMF_CAM_FROM_START, /* w, x, y, z */
     RM_GPMF_IMAGE_FROM_CAM, /* w, x, y, z: the stabilisation */
+    RM_GPMF_SHUTTER,        /* seconds */
+    RM_GPMF_GAIN,           /* of the sensor, on older cameras */
+    RM_GPMF_ISO,            /* the same, on newer ones */
     RM_GPMF_STREAMS
 } rm_gpmf_stream;
 

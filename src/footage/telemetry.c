@@ -42,7 +42,7 @@ static bool interpolate(const GArray *samples, double time, bool quaternion, rm_
     bool opposed = quaternion && rm_dot(vector_of(a), vector_of(b)) + a->value[3] * b->value[3] < 0;
     for (int k = 0; k < 4; k++)
         value->value[k] = (float)((1 - share) * a->value[k] + (opposed ? -share : share) * b->value[k]);
-    return size_of(value) > 0.5;
+    return size_of(value) > 0.5 * fmin(size_of(a), 1);
 }
 
 static bool rotation_at(const GArray *samples, double time, rm_mat3 *rotation)
@@ -142,8 +142,10 @@ const char *rm_telemetry_settle(rm_gpmf *gpmf, const rm_gpmf_settings *settings)
     GArray **streams = gpmf->streams;
     bool unsound = drop_implausible(gpmf, RM_GPMF_GYRO, 0, fastest_turn);
     unsound |= drop_implausible(gpmf, RM_GPMF_ACCELEROMETER, GRAVITY / 4, GRAVITY * 4);
-    for (rm_gpmf_stream stream = RM_GPMF_GRAVITY; stream < RM_GPMF_STREAMS; stream++)
+    for (rm_gpmf_stream stream = RM_GPMF_GRAVITY; stream < RM_GPMF_SHUTTER; stream++)
         unsound |= drop_implausible(gpmf, stream, 1 - unit_slack, 1 + unit_slack);
+    for (rm_gpmf_stream stream = RM_GPMF_SHUTTER; stream < RM_GPMF_STREAMS; stream++)
+        drop_implausible(gpmf, stream, 1e-6, 1e6); /* a steady one says nothing, and some cameras' ISO is 0 */
     const char *trouble = NULL;
     if (streams[RM_GPMF_GRAVITY] && !sensors_agree(streams[RM_GPMF_GRAVITY], streams[RM_GPMF_ACCELEROMETER])) {
         trouble = "has a gravity that its accelerometer contradicts, so neither is used";
@@ -183,4 +185,18 @@ rm_attitude rm_telemetry_at(const rm_gpmf *gpmf, double time, int quarter_turns)
     if (attitude.has_turn)
         attitude.cam_from_start = rm_multiply(upright_from_cam, cam_from_start);
     return attitude;
+}
+
+double rm_telemetry_exposure(const rm_gpmf *gpmf, double time)
+{
+    double exposure = 0;
+    for (rm_gpmf_stream stream = RM_GPMF_SHUTTER; stream < RM_GPMF_STREAMS; stream++) {
+        rm_gpmf_sample factor;
+        if (!gpmf->streams[stream] || (stream == RM_GPMF_GAIN && gpmf->streams[RM_GPMF_ISO]))
+            continue;
+        if (!interpolate(gpmf->streams[stream], time, false, &factor))
+            return 0;
+        exposure = (exposure > 0 ? exposure : 1) * size_of(&factor);
+    }
+    return exposure;
 }

@@ -72,6 +72,8 @@ static bool export_surface(rm_run *run, const part_export *out, rm_surface *surf
     rm_surface_scale(surface, out->scale.factor);
     g_autoptr(rm_ecology) ecology = measure_part(run, out, surface, edits, error);
     unsigned extras = (unsigned)rm_options_extras(options);
+    if (!g_strcmp0(options->tracker, "direct"))
+        extras |= RM_EXPORT_SEMIDENSE;
     bool full_size = extras & (RM_EXPORT_MOSAIC | RM_EXPORT_COLMAP);
     if (!ecology || (full_size && !rm_run_open_footage(run, error)))
         return false;

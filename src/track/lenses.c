@@ -87,7 +87,15 @@ void rm_lenses_follow(rm_lenses *lenses, const int *keys, int count, bool comple
     }
 }
 
-static bool alike(const rm_lens *a, const rm_lens *b)
+void rm_lenses_keep(rm_lenses *lenses)
+{
+    const rm_map *map = lenses->map;
+    g_autoptr(GArray) keys = rm_map_keyframes(map, map->part_count - 1);
+    part_lens part = {map->lens, map->noise, (int)keys->len, (int)keys->len};
+    g_array_append_val(lenses->parts, part);
+}
+
+bool rm_lenses_alike(const rm_lens *a, const rm_lens *b)
 {
     return fabs(log(rm_lens_sharpness(a) / rm_lens_sharpness(b))) < OTHER_LENS;
 }
@@ -108,6 +116,7 @@ void rm_lenses_choose(rm_lenses *lenses)
     lenses->map->noise = dive->noise;
     /* A lens from a handful of keyframes may differ by chance; the final adjustment then puts that part right. */
     for (int i = 0; i < count; i++)
-        if (!alike(&part_at(lenses, i)->lens, &dive->lens) && part_at(lenses, i)->calibrated_on >= 4 * FIRST_LOOK)
+        if (!rm_lenses_alike(&part_at(lenses, i)->lens, &dive->lens) &&
+            part_at(lenses, i)->calibrated_on >= 4 * FIRST_LOOK)
             rm_map_hand_over(lenses->map, i, RM_UNPOSED);
 }

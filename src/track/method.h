@@ -19,3 +19,6 @@ rm_method rm_method_features(void);
 
 /* Pointmaps from a two-view network. */
 rm_method rm_method_pointmap(void);
+
+/* Odometry on the intensities of video. */
+rm_method rm_method_direct(void);

@@ -25,6 +25,7 @@ static bool find_method(const char *name, rm_method *found, reefmap_error *error
 {
     const rm_method methods[] = {
         rm_method_features(), /* the default */
+        rm_method_direct(),
         rm_method_pointmap(),
     };
     g_autoptr(GString) names = g_string_new(NULL);

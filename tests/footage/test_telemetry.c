@@ -59,7 +59,7 @@ static GByteArray *payload(const camera *c, int second)
     static const char *const keys[] = {"GYRO", "ACCL", "GRAV", "CORI", "IORI"};
     g_autoptr(GByteArray) device = g_byte_array_new();
     add_entry(device, "DVNM", 'c', 1, c->name, strlen(c->name));
-    for (rm_gpmf_stream stream = 0; stream < (c->modern ? RM_GPMF_STREAMS : RM_GPMF_GRAVITY); stream++) {
+    for (rm_gpmf_stream stream = 0; stream < (c->modern ? RM_GPMF_SHUTTER : RM_GPMF_GRAVITY); stream++) {
         bool sensor = stream < RM_GPMF_GRAVITY;
         int rate = sensor ? SENSOR_RATE : FRAME_RATE, width = stream > RM_GPMF_GRAVITY ? 4 : 3,
             divisor = sensor ? 939 : 32767;
@@ -112,6 +112,36 @@ static void every_generation_gives_the_pictures_attitude(void **state)
         }
         assert_false(rm_telemetry_at(&gpmf, SECONDS + 1, 0).has_down);
     }
+}
+
+static double exposure_at_frame_5(const char *gain_key, int16_t gain_step)
+{
+    int16_t shutters[FRAME_RATE], gains[FRAME_RATE], divisor = GINT16_TO_BE(10000);
+    for (int i = 0; i < FRAME_RATE; i++) {
+        shutters[i] = GINT16_TO_BE((int16_t)(20 + i));
+        gains[i] = GINT16_TO_BE((int16_t)(gain_step * (1 + i)));
+    }
+    g_autoptr(GByteArray) shutter = g_byte_array_new(), gain = g_byte_array_new();
+    g_autoptr(GByteArray) device = g_byte_array_new(), bytes = g_byte_array_new();
+    add_entry(shutter, "SCAL", 's', 2, &divisor, sizeof divisor);
+    add_entry(shutter, "SHUT", 's', 2, shutters, sizeof shutters);
+    add_entry(gain, gain_key, 'S', 2, gains, sizeof gains);
+    add_entry(device, "STRM", 0, 1, shutter->data, shutter->len);
+    add_entry(device, "STRM", 0, 1, gain->data, gain->len);
+    add_entry(bytes, "DEVC", 0, 1, device->data, device->len);
+    g_auto(rm_gpmf) gpmf = {0};
+    rm_gpmf_add(&gpmf, bytes->data, bytes->len, 0, 1);
+    assert_null(rm_telemetry_settle(&gpmf, &(rm_gpmf_settings){0}));
+    assert_near(rm_telemetry_exposure(&gpmf, 2), 0, 0);
+    return rm_telemetry_exposure(&gpmf, 5.0 / FRAME_RATE);
+}
+
+static void exposure_is_shutter_times_gain(void **state)
+{
+    (void)state;
+    assert_near(exposure_at_frame_5("ISOE", 100), 0.0025 * 600, 1e-5);
+    assert_near(exposure_at_frame_5("ISOG", 1), 0.0025 * 6, 1e-7);
+    assert_near(exposure_at_frame_5("ISOE", 0), 0.0025, 1e-8);
 }
 
 static void what_cannot_be_believed_is_left_out(void **state)
@@ -168,6 +198,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(every_generation_gives_the_pictures_attitude),
         scratch_test(what_cannot_be_believed_is_left_out),
+        scratch_test(exposure_is_shutter_times_gain),
         scratch_test(the_lens_mode_is_found_in_the_file),
         scratch_test(mangled_payloads_give_a_sound_attitude_or_none),
     };

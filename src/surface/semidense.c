@@ -1,0 +1,80 @@
+#include "surface/semidense.h"
+
+#include "geometry/nearby.h"
+
+static const double REACH = 3; /* of the surface's spacings */
+
+typedef struct {
+    const rm_map *map;
+    const rm_surface *surface;
+    const rm_store *pictures;
+    const rm_nearby *nearby;
+    const int *places; /* in the cloud, for each of the map's points, or -1 */
+    rm_surface *cloud;
+} dressing;
+
+static void take_labels(const dressing *d, int place)
+{
+    const rm_surface *surface = d->surface;
+    rm_vec3 position = rm_point_vec(d->cloud->position[place]);
+    double least = REACH * surface->spacing;
+    int found[RM_NEARBY_MOST],
+        count = rm_nearby_find(d->nearby, (rm_vec2){position.x, position.y}, least, RM_NEARBY_MOST, found);
+    for (int i = 0; i < count; i++) {
+        double distance = rm_distance(position, rm_point_vec(surface->position[found[i]]));
+        if (distance >= least)
+            continue;
+        least = distance;
+        d->cloud->normal[place] = surface->normal[found[i]];
+        d->cloud->class_id[place] = surface->class_id[found[i]];
+        d->cloud->colony[place] = surface->colony[found[i]];
+    }
+}
+
+/* The points that ride on one frame. */
+static void dress_points(void *context, int number)
+{
+    const dressing *d = context;
+    const rm_map_frame *frame = rm_map_frame_at(d->map, number);
+    if (!frame->key || frame->part != d->surface->part)
+        return;
+    g_auto(rm_frame) picture = {0};
+    g_auto(rm_image) rgb = {0};
+    if (rm_store_get(d->pictures, frame->index, &picture))
+        rgb = rm_frame_rgb(&picture, d->map->lens.width, d->map->lens.height);
+    for (int i = 0; i < frame->sighting_count; i++) {
+        const rm_sighting *sighting = rm_map_sighting(d->map, frame, i);
+        int place = d->places[sighting->point];
+        if (place < 0 || rm_map_point_at(d->map, sighting->point)->anchor != number)
+            continue;
+        take_labels(d, place);
+        if (!rgb.pixels)
+            continue;
+        long x = CLAMP(lroundf(sighting->x), 0, rgb.width - 1), y = CLAMP(lroundf(sighting->y), 0, rgb.height - 1);
+        const uint8_t *pixel = rgb.pixels + 3 * (y * rgb.width + x);
+        d->cloud->colour[place] = (rm_colour){pixel[0], pixel[1], pixel[2]};
+    }
+}
+
+rm_surface *rm_semidense_points(const rm_map *map, const rm_surface *surface, const rm_store *pictures, rm_pool *pool)
+{
+    g_autofree int *places = g_new(int, map->points->len);
+    g_autofree rm_vec3 *positions = g_new(rm_vec3, map->points->len);
+    int count = 0;
+    for (int i = 0; i < (int)map->points->len; i++) {
+        bool sure = rm_map_frame_at(map, rm_map_point_at(map, i)->anchor)->part == surface->part &&
+                    rm_map_point_position(map, i, &positions[count]);
+        places[i] = sure ? count++ : -1;
+    }
+    rm_surface *cloud = rm_surface_new(count);
+    cloud->part = surface->part;
+    for (int i = 0; i < count; i++)
+        cloud->position[i] = rm_vec_point(positions[i]);
+    g_autofree rm_vec2 *from_above = g_new(rm_vec2, surface->count);
+    for (int i = 0; i < surface->count; i++)
+        from_above[i] = (rm_vec2){surface->position[i].x, surface->position[i].y};
+    g_autoptr(rm_nearby) nearby = rm_nearby_new(from_above, surface->count);
+    rm_parallel_for(pool, rm_map_frame_count(map), dress_points,
+                    &(dressing){map, surface, pictures, nearby, places, cloud});
+    return cloud;
+}

@@ -1,0 +1,36 @@
+/* The start of a part. Intensities give no depth without poses and no poses without depth, so the first seconds are
+ * mapped from tracks (track/mapper.h), and their pictures are kept to be followed again. */
+#pragma once
+
+#include "track/flow.h"
+#include "track/mapper.h"
+
+typedef struct {
+    rm_image luma;   /* empty if the opening took so long that it was let go */
+    rm_image moving; /* of a keyframe, or empty */
+} rm_kept_picture;
+
+typedef struct {
+    int first;        /* in the dive's map, of the frame that comes first here */
+    rm_map *map;      /* its own */
+    GArray *pictures; /* rm_kept_picture, one for each frame */
+    GArray *kept;     /* int: those that are not empty */
+    rm_flow *flow;
+    rm_mapper *mapper;
+} rm_opening;
+
+/* Starts with the dive's lens, at the frame last added to it. */
+rm_opening *rm_opening_new(const rm_map *dive, rm_pool *pool);
+void rm_opening_free(rm_opening *opening);
+
+/* Returns whether this is a keyframe. `luma` is the picture to keep for it. */
+bool rm_opening_push(rm_opening *opening, const rm_frame *frame, const rm_image *luma, const rm_moving *moving);
+
+/* Whether the newest part has enough keyframes to start from, and to tell the lens if that is not given. */
+bool rm_opening_ready(const rm_opening *opening);
+
+/* Poses all the frames that it can. Nothing can be pushed after this. */
+void rm_opening_finish(rm_opening *opening, rm_pool *pool);
+
+/* The median nearness of the points that a posed frame of its map sees. */
+double rm_opening_nearness(const rm_opening *opening, int frame);

@@ -1,0 +1,53 @@
+/* `reefmap map --tracker direct`: the same survey, and its own points beside it. */
+#include "command.h"
+#include "export/ply.h"
+
+#define DIRECT MAP "dive/video.mp4 --tracker direct -o out --length 3 "
+
+/* How many of a cloud's points belong to colonies, and how many classes those have. */
+static void assert_colonies_in(const char *path)
+{
+    g_autoptr(rm_surface) cloud = rm_import_cloud(path, &(reefmap_error){0});
+    assert_non_null(cloud);
+    assert_in_range(cloud->count, 2000, 30000);
+    bool met[256] = {0};
+    int in_colonies = 0, classes = 0, coloured = 0;
+    for (int i = 0; i < cloud->count; i++) {
+        coloured += cloud->colour[i].green > 0;
+        if (!cloud->colony[i])
+            continue;
+        in_colonies++;
+        classes += !met[cloud->class_id[i]];
+        met[cloud->class_id[i]] = true;
+    }
+    assert_int_equal(coloured, cloud->count);
+    assert_in_range(in_colonies, cloud->count / 30, cloud->count / 2);
+    assert_in_range(classes, 3, 20);
+}
+
+static void its_points_carry_classes_from_masks_or_boxes(void **state)
+{
+    (void)state;
+    assert_shell(DIRECT "--masks dive/masks");
+    assert_follows("plain", "out", 100, 0.3);
+    assert_summary("out", "notes", "[]");
+    assert_colonies_in("out/semidense.ply");
+    assert_shell(DIRECT "--boxes dive/boxes.csv");
+    assert_summary("out", "timings.reused", "['path','depths','joins','surface']");
+    assert_colonies_in("out/semidense.ply");
+}
+
+static void footage_without_a_swim_is_explained(void **state)
+{
+    (void)state;
+    assert_shell(
+        "ffmpeg -v error -i dive/video.mp4 -vf loop=-1:1,noise=alls=4:allf=t -t 2 -preset ultrafast still.mp4");
+    assert_run(1, "stays in one place", MAP "still.mp4 --tracker direct -o none --until path");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(its_points_carry_classes_from_masks_or_boxes),
+                                       cmocka_unit_test(footage_without_a_swim_is_explained)};
+    return cmocka_run_group_tests(tests, enter_with_dive, scratch_leave);
+}
