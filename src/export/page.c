@@ -9,7 +9,11 @@
 RM_EMBEDDED(common_style);
 RM_EMBEDDED(common_script);
 
-enum { QUICK_DEFLATE = 2, DUMP_FLAGS = JSON_COMPACT | JSON_REAL_PRECISION(RM_JSON_DIGITS) };
+/* A page's addendum lies between these. Its data holds no tags, so they are the first of their kind. */
+#define ADDENDUM_START "<script type=\"application/json\" id=\"addendum\">"
+#define ADDENDUM_END "</script>"
+
+enum { MOST_PAGE_BYTES = 1 << 28, QUICK_DEFLATE = 2, DUMP_FLAGS = JSON_COMPACT | JSON_REAL_PRECISION(RM_JSON_DIGITS) };
 
 /* A "<" can only be inside a string, and there nobody's text may close the script element. */
 static int write_without_tags(const char *text, size_t size, void *stream)
@@ -40,8 +44,27 @@ bool rm_page_write(const rm_page *page, const json_t *data, const char *path, re
             "%s<script type=\"application/json\" id=\"data\">",
             title, rm_embedded_common_style, page->style, page->body);
     json_dump_callback(data, write_without_tags, out.stream, DUMP_FLAGS);
-    fprintf(out.stream, "</script>\n<script>\n\"use strict\";\n%s%s</script>\n</html>\n", rm_embedded_common_script,
-            page->script);
+    fprintf(out.stream,
+            "</script>\n" ADDENDUM_START "null" ADDENDUM_END "\n<script>\n\"use strict\";\n%s%s</script>\n</html>\n",
+            rm_embedded_common_script, page->script);
+    return rm_output_commit(&out, error);
+}
+
+bool rm_page_amend(const char *path, const json_t *addendum, reefmap_error *error)
+{
+    g_autofree char *text = rm_read_file(path, MOST_PAGE_BYTES, NULL, error);
+    if (!text)
+        return false;
+    const char *start = strstr(text, ADDENDUM_START), *end = start ? strstr(start, ADDENDUM_END) : NULL;
+    if (!end)
+        return rm_fail(error, REEFMAP_FAILED, "%s is damaged, or from an earlier release. Run `reefmap map` again.",
+                       path);
+    g_auto(rm_output) out = {0};
+    if (!rm_output_open(&out, path, error))
+        return false;
+    fwrite(text, 1, (size_t)(start - text) + strlen(ADDENDUM_START), out.stream);
+    json_dump_callback(addendum, write_without_tags, out.stream, DUMP_FLAGS);
+    fputs(end, out.stream);
     return rm_output_commit(&out, error);
 }
 

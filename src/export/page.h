@@ -13,6 +13,10 @@ typedef struct {
 /* The script finds `data` in its constant DATA. */
 bool rm_page_write(const rm_page *page, const json_t *data, const char *path, reefmap_error *error);
 
+/* Gives a page that is already written what became known later. Its script finds that in ADDENDUM, which is null
+ * until then. */
+bool rm_page_amend(const char *path, const json_t *addendum, reefmap_error *error);
+
 /* Bytes as a string, which unpack() in web/common/data.js turns back. */
 json_t *rm_page_pack(const void *bytes, size_t size);
 

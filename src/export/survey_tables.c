@@ -11,14 +11,13 @@ static void put_relief(json_t *row, const rm_ecology *ecology, const rm_relief *
     rm_row_number(row, "fractal_coarsest_m", metre * relief->coarsest, RM_LENGTH_PLACES);
 }
 
-/* Bleached coral is still alive. */
 static double living_coral_percent(const rm_results *results)
 {
     const rm_cover_table *cover = &results->ecology->cover.by_class;
     double percent = cover->count > 0 ? 0 : NAN;
     for (int i = 0; i < cover->count; i++) {
         const rm_class *class = &results->classes->by_id[cover->rows[i].class_id];
-        percent += class->coral && class->state != RM_STATE_DEAD ? cover->rows[i].percent : 0;
+        percent += rm_class_is_living_coral(class) ? cover->rows[i].percent : 0;
     }
     return percent;
 }

@@ -39,6 +39,12 @@ typedef struct {
     int form;
 } rm_class;
 
+/* Bleached coral is still alive. */
+static inline bool rm_class_is_living_coral(const rm_class *kind)
+{
+    return kind->coral && kind->state != RM_STATE_DEAD;
+}
+
 typedef struct {
     rm_class by_id[RM_CLASS_IDS];
     /* Where a user's table names id 0, that class is moved to this free id as masks are read. Otherwise 0. */

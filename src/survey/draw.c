@@ -8,6 +8,7 @@
 #include "surface/sight.h"
 #include "survey/check_file.h"
 #include "survey/run.h"
+#include "survey/summary.h"
 
 static const char PAGE_NAME[] = "label.html", TEACH_FOLDER[] = "teach", VIEWS_FOLDER[] = "views";
 enum { USUAL_COUNT = 300, POINTS_PER_VIEW = 15, MOST_TEACHING_VIEWS = 60, MOST_SIDE = 1920, JPEG_QUALITY = 92 };
@@ -133,9 +134,11 @@ static rm_labelling *start_page(const reefmap_draw_options *options, const rm_cl
     g_autofree char *name = g_filename_display_basename(absolute);
     g_autofree char *title = g_strdup_printf("%s: points to %s", name, options->to_teach ? "teach from" : "check");
     g_autofree char *next =
-        options->to_teach ? g_strdup_printf("reefmap teach %s/%s/%s --points teaching-points.csv --size %d -o my.model",
-                                            survey, TEACH_FOLDER, VIEWS_FOLDER, TEACHING_SIDE)
-                          : g_strdup_printf("reefmap verify %s check-points.csv", survey);
+        options->to_teach
+            ? g_strdup_printf(
+                  "reefmap teach %s/%s/%s --points teaching-points.csv --classes %s/%s/%s --size %d -o my.model",
+                  survey, TEACH_FOLDER, VIEWS_FOLDER, survey, TEACH_FOLDER, RM_CLASSES_FILE, TEACHING_SIDE)
+            : g_strdup_printf("reefmap verify %s check-points.csv", survey);
     g_autofree char *valid = g_utf8_make_valid(next, -1);
     return rm_labelling_new(title, classes, options->to_teach ? "teaching-points.csv" : "check-points.csv", valid);
 }
@@ -162,13 +165,23 @@ static rm_classes *offered_classes(const rm_classes *surveyed, const char *table
     return offered;
 }
 
-static bool write_check(const rm_folder *folder, const rm_classes *classes, json_t *areas, json_t *points,
-                        reefmap_error *error)
+static bool write_check(const char *survey, const rm_folder *folder, const rm_classes *classes, json_t *areas,
+                        json_t *points, reefmap_error *error)
 {
+    g_autofree char *summary_path = g_build_filename(survey, RM_SUMMARY_NAME, NULL);
     g_autofree char *table = rm_classes_to_csv(classes), *path = g_build_filename(folder->staging, RM_CHECK_FILE, NULL);
-    g_autoptr(json_t) check =
-        json_pack("{si,ss,sO,sO}", "format", RM_CHECK_FORMAT, "classes", table, "areas", areas, "points", points);
-    return rm_json_write(path, check, error);
+    g_autoptr(json_t) summary = rm_json_read(summary_path, error);
+    g_autoptr(json_t) check = json_pack("{si,so,ss,sO,sO}", "format", RM_CHECK_FORMAT, "area", rm_check_area(summary),
+                                        "classes", table, "areas", areas, "points", points);
+    return summary && rm_json_write(path, check, error);
+}
+
+/* Without its table, a model would take the water for seabed, and its corals would form no colonies. */
+static bool write_classes(const rm_folder *folder, const rm_classes *classes, reefmap_error *error)
+{
+    g_autofree char *table = rm_classes_to_csv(classes),
+                    *path = g_build_filename(folder->staging, RM_CLASSES_FILE, NULL);
+    return rm_write_file(path, table, strlen(table), error);
 }
 
 static bool draw_into(rm_run *run, const reefmap_draw_options *options, rm_folder *folder, reefmap_error *error)
@@ -192,7 +205,8 @@ static bool draw_into(rm_run *run, const reefmap_draw_options *options, rm_folde
         rm_job_note(&run->session.job, "%zu of the %u points are hidden in every view, and are left out.",
                     picks->len - json_array_size(points), picks->len);
     return rm_labelling_write(page, path, error) &&
-           (options->to_teach || write_check(folder, all, areas, points, error)) &&
+           (options->to_teach ? write_classes(folder, offered, error)
+                              : write_check(options->survey, folder, all, areas, points, error)) &&
            rm_folder_publish(folder, PAGE_NAME, error);
 }
 

@@ -1,6 +1,8 @@
 /* The unsaved end of the pipeline: scale, ecology and exports, part by part. */
 #include "base/file.h"
 #include "export/export.h"
+#include "export/page.h"
+#include "survey/check_file.h"
 #include "survey/options.h"
 #include "survey/recipe.h"
 #include "survey/summary.h"
@@ -78,8 +80,17 @@ static bool export_surface(rm_run *run, const part_export *out, rm_surface *surf
     if (!ecology || (full_size && !rm_run_open_footage(run, error)))
         return false;
     rm_summary_add_results(out->summary, surface, run->classes, ecology);
+    if (out->part == 0 && ecology->cover.mapped_area == 0)
+        return rm_fail(
+            error, REEFMAP_BAD_INPUT,
+            "No reef was mapped within the --belt of %g m, which runs under the camera's path. Film a longer swim "
+            "with the camera tilted down, or leave --belt out. The rerun will be quick.",
+            options->belt);
+    g_autoptr(json_t) verified =
+        out->part ? NULL : rm_check_verified(run->folder.path, out->summary, &run->session.job);
     json_object_set(out->summary, "notes", run->session.notes);
 
+    g_autofree char *report = g_build_filename(out->staged, "report.html", NULL);
     g_autofree char *title = title_of(run, out->part);
     rm_place place = {options->start[0], options->start[1], options->bearing};
     rm_results results = {.title = title,
@@ -93,7 +104,8 @@ static bool export_surface(rm_run *run, const part_export *out, rm_surface *surf
                           .place = out->part == 0 && out->scale.known && !isnan(place.bearing) ? &place : NULL,
                           .edits_path = edits};
     rm_session_step(&run->session, share * RM_WORK_EXPORTS);
-    return rm_export_survey(&results, extras, out->staged, &run->session.job, error);
+    return rm_export_survey(&results, extras, out->staged, &run->session.job, error) &&
+           (!verified || rm_page_amend(report, verified, error));
 }
 
 static bool export_files(rm_run *run, const part_export *out, reefmap_error *error)

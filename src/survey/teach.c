@@ -13,6 +13,10 @@ static bool check_options(const reefmap_teach_options *options, reefmap_error *e
         return rm_fail(error, REEFMAP_BAD_INPUT, "Give the pictures to learn from: a folder of photos, or a video.");
     if (options->points && options->masks)
         return rm_fail(error, REEFMAP_BAD_INPUT, "Give --points or --masks, not both.");
+    if (options->pictures[1] && !options->points && !options->masks)
+        return rm_fail(error, REEFMAP_BAD_INPUT,
+                       "Close-ups come in one folder, which holds a folder for each class. %s would be left out.",
+                       options->pictures[1]);
     if (options->side && (options->side < RM_TAUGHT_LEAST_SIDE || options->side > RM_TAUGHT_MAX_SIDE))
         return rm_fail(error, REEFMAP_BAD_INPUT, "--size is %d, and must be from %d to %d pixels.", options->side,
                        RM_TAUGHT_LEAST_SIDE, RM_TAUGHT_MAX_SIDE);

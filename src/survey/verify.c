@@ -1,11 +1,14 @@
 /* Cover, corrected with the check points that a person labelled. */
 #include <math.h>
 
+#include "export/page.h"
 #include "export/table.h"
 #include "label/correction.h"
 #include "label/points.h"
 #include "survey/check_file.h"
+#include "survey/folder.h"
 #include "survey/session.h"
+#include "survey/summary.h"
 
 enum { LEAST_POINTS = 30 };
 
@@ -14,6 +17,8 @@ typedef struct {
     rm_check *check;
     GHashTable *drawn; /* "NAME ROW COLUMN" to a queue of the model's ids there that await their label */
     size_t drawn_count;
+    json_t *area;
+    bool strange_labels; /* some are not in the table, and might be corals */
 } checking;
 
 static void clear_checking(checking *c)
@@ -21,6 +26,7 @@ static void clear_checking(checking *c)
     g_free(c->classes);
     g_free(c->check);
     g_hash_table_unref(c->drawn);
+    json_decref(c->area);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(checking, clear_checking)
 
@@ -55,6 +61,7 @@ static bool read_check(const char *survey, checking *c, reefmap_error *error)
     g_autoptr(json_t) root = rm_json_read(path, error);
     if (rm_json_number_at(root, "format") > RM_CHECK_FORMAT)
         return rm_fail(error, REEFMAP_BAD_INPUT, "%s was written by a later reefmap. Update reefmap.", path);
+    c->area = json_incref(json_object_get(root, "area"));
     const char *table = json_string_value(json_object_get(root, "classes"));
     c->classes = table ? rm_classes_from_csv(table, path, error) : NULL;
     for (int id = 0; id < RM_CLASS_IDS; id++)
@@ -82,8 +89,11 @@ static bool count_labels(const char *path, checking *c, int *labelled, const rm_
         int model = GPOINTER_TO_INT(g_queue_pop_head(waiting));
         if (point.id == RM_UNLABELLED)
             continue;
+        c->strange_labels |= point.id == unused;
         if (point.id == unused)
-            rm_job_note(job, "The label '%s' is not in the class table. It counts as cover, in no group.",
+            rm_job_note(job,
+                        "The label '%s' is not in the class table. It counts as cover, in no group, and living coral "
+                        "is not summed.",
                         c->classes->by_id[point.id].name);
         c->check->points[model][point.id]++;
         ++*labelled;
@@ -92,6 +102,14 @@ static bool count_labels(const char *path, checking *c, int *labelled, const rm_
                    rm_fail(error, REEFMAP_BAD_INPUT,
                            "%s has %d labelled points. A correction needs at least %d, and 300 are better.", path,
                            *labelled, LEAST_POINTS));
+}
+
+static reefmap_cover_row named_row(const char *name, bool is_group, const rm_corrected *corrected)
+{
+    reefmap_cover_row row = {
+        "", is_group, corrected->points, corrected->model_percent, corrected->percent, corrected->low, corrected->high};
+    g_strlcpy(row.name, name, sizeof row.name);
+    return row;
 }
 
 /* A group gets its row at its first class, and none if it is only that class under the same name. */
@@ -109,10 +127,16 @@ static void add_row(const checking *c, int id, bool is_group, reefmap_cover *cov
     rm_corrected corrected = rm_cover_corrected(c->check, c->classes, wanted);
     if ((!present && !corrected.points) || (is_group && !others))
         return;
-    reefmap_cover_row *row = &cover->rows[cover->row_count++];
-    *row = (reefmap_cover_row){
-        "", is_group, corrected.points, corrected.model_percent, corrected.percent, corrected.low, corrected.high};
-    g_strlcpy(row->name, is_group ? all[id].group : all[id].name, sizeof row->name);
+    cover->rows[cover->row_count++] = named_row(is_group ? all[id].group : all[id].name, is_group, &corrected);
+}
+
+static reefmap_cover_row living_coral(const checking *c)
+{
+    bool wanted[RM_CLASS_IDS] = {0};
+    for (int id = 1; id < RM_CLASS_IDS; id++)
+        wanted[id] = c->classes->by_id[id].in_cover && rm_class_is_living_coral(&c->classes->by_id[id]);
+    rm_corrected corrected = rm_cover_corrected(c->check, c->classes, wanted);
+    return named_row("living coral", true, &corrected);
 }
 
 static int in_listing_order(const void *first, const void *second)
@@ -124,11 +148,11 @@ static int in_listing_order(const void *first, const void *second)
     return larger ? larger : strcmp(a->name, b->name);
 }
 
-static json_t *row_of(const reefmap_cover_row *cover)
+static json_t *row_of(const reefmap_cover_row *cover, const char *level)
 {
     json_t *row = json_object();
     rm_row_text(row, "class", cover->name);
-    rm_row_text(row, "level", cover->is_group ? "group" : "class");
+    rm_row_text(row, "level", level);
     rm_row_number(row, "percent", cover->percent, 2);
     rm_row_number(row, "low_percent", cover->low_percent, 2);
     rm_row_number(row, "high_percent", cover->high_percent, 2);
@@ -137,13 +161,32 @@ static json_t *row_of(const reefmap_cover_row *cover)
     return row;
 }
 
-static bool write_cover(const char *survey, const reefmap_cover *cover, reefmap_error *error)
+static bool write_cover(const char *survey, const checking *c, const reefmap_cover *cover, reefmap_error *error)
 {
-    g_autoptr(json_t) table = rm_table_new(row_of(&cover->rows[0]));
+    reefmap_cover_row coral = living_coral(c);
+    g_autoptr(json_t) table = rm_table_new(row_of(&coral, NULL));
     for (int i = 0; i < cover->row_count; i++)
-        rm_table_add(table, row_of(&cover->rows[i]));
-    g_autofree char *path = g_build_filename(survey, RM_CHECK_FOLDER, RM_VERIFIED_FILE, NULL);
-    return rm_table_write(table, path, error);
+        rm_table_add(table, row_of(&cover->rows[i], cover->rows[i].is_group ? "group" : "class"));
+    if (rm_classes_have_coral(c->classes) && !c->strange_labels)
+        rm_table_add(table, row_of(&coral, "total"));
+    g_autoptr(json_t) shown = json_pack("{si,sO?,si,sO}", "format", RM_CHECK_FORMAT, "area", c->area, "points",
+                                        cover->points, "rows", json_object_get(table, "rows"));
+    g_autofree char *table_path = g_build_filename(survey, RM_CHECK_FOLDER, RM_VERIFIED_FILE, NULL);
+    g_autofree char *shown_path = g_build_filename(survey, RM_CHECK_FOLDER, RM_SHOWN_FILE, NULL);
+    return rm_table_write(table, table_path, error) && rm_json_write(shown_path, shown, error);
+}
+
+static bool amend_report(const char *survey, const rm_job *job, reefmap_error *error)
+{
+    static const char *const names[] = {"report.html", NULL};
+    g_autofree char *report = g_build_filename(survey, names[0], NULL),
+                    *path = g_build_filename(survey, RM_SUMMARY_NAME, NULL);
+    if (!g_file_test(report, G_FILE_TEST_EXISTS))
+        return true;
+    g_auto(rm_folder) folder = {0};
+    g_autoptr(json_t) summary = rm_folder_take(&folder, survey, names, error) ? rm_json_read(path, error) : NULL;
+    g_autoptr(json_t) verified = summary ? rm_check_verified(survey, summary, job) : NULL;
+    return summary && (!verified || rm_page_amend(report, verified, error));
 }
 
 bool reefmap_verify(const char *survey, const char *labelled, const reefmap_control *control, reefmap_cover *cover,
@@ -167,5 +210,10 @@ bool reefmap_verify(const char *survey, const char *labelled, const reefmap_cont
         for (int is_group = 0; is_group <= 1 && c.classes->by_id[id].in_cover; is_group++)
             add_row(&c, id, is_group, cover);
     qsort(cover->rows, (size_t)cover->row_count, sizeof *cover->rows, in_listing_order);
-    return write_cover(survey, cover, error);
+    if (!write_cover(survey, &c, cover, error))
+        return false;
+    reefmap_error cause;
+    if (!amend_report(survey, &session.job, &cause))
+        rm_job_note(&session.job, "The report does not show this cover yet. %s", cause.message);
+    return true;
 }

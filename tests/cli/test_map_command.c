@@ -46,6 +46,8 @@ static void new_labels_or_belt_reuse_the_geometry(void **state)
     assert_summary("again", "timings.reused", "['path','depths','joins','surface','labels']");
     assert_near(summary_number("again", "surface.belt_m"), 1, 0);
 
+    assert_run(2, "No reef was mapped within", MAP DIVE "-o glimpse --to 1.5 --altitude 1.3 --belt 1");
+
     assert_run(0, "no coral classes", MAP "dive/video.mp4 -o again");
     assert_summary("again", "timings.reused", "['path','depths','joins','surface']");
     assert_summary("again", "colonies.corals", "null");
@@ -148,7 +150,14 @@ static void check_points_give_cover_to_a_survey_without_labels(void **state)
                  "sand=$(awk -F, '$1 == \"sand\" {print $2}' whole/cover.csv);"
                  "awk -F, -v sand=$sand '$1 == \"sand\" && ($3 - sand)^2 < 8^2 {near = 1} END {exit !near}' "
                  "checked/check/verified_cover.csv");
-    assert_shell("reefmap teach checked --draw 30; test \"$(ls checked/teach/views | wc -l)\" = 2");
+    assert_shell("shown() { grep -q 'addendum\">{.*\"living coral\",\"level\":\"total' checked/report.html; };"
+                 "shown; reefmap scale checked --length 3.1; shown");
+    assert_run(0, "earlier map or belt", MAP "dive/video.mp4 -o checked --length 3 --model none --belt 1");
+    assert_shell("grep -q 'addendum\">null' checked/report.html");
+
+    assert_shell("reefmap teach checked --draw 30; test \"$(ls checked/teach/views | wc -l)\" = 2;"
+                 "grep -q 'background,.*dropped' checked/teach/classes.csv; grep -q -e '--classes "
+                 ".*/teach/classes.csv' checked/teach/label.html");
 }
 
 int main(void)

@@ -1,5 +1,6 @@
 /* The report in a browser, used as a person would. */
 #include "base/json.h"
+#include "export/page.h"
 #include "support/check.h"
 #include "support/showcase.h"
 #include "surface/top_view.h"
@@ -196,11 +197,33 @@ static void a_survey_without_labels_still_shows_its_reef(void **state)
     assert_true(dome_redness(s->browser) > 50); /* brown */
 }
 
+static void verified_cover_leads_the_page(void **state)
+{
+    showcase *s = *state;
+    json_object_set_new(s->summary, "labels", json_pack("{s:s}", "name", "coralscapes"));
+    open_report(s);
+    assert_shows(s->browser, ".headline", "uncorrected");
+    for (int percent = 20; percent <= 30; percent += 10) { /* the second replaces the first */
+        const char *row = "{ss,ss,si,si,si}";
+        g_autoptr(json_t) verified = json_pack("{si,s[oo]}", "points", 300, "rows",
+                                               json_pack(row, "class", "</script>", "level", "class", "percent",
+                                                         percent, "low_percent", 15, "high_percent", 35),
+                                               json_pack(row, "class", "living coral", "level", "total", "percent",
+                                                         percent + 1, "low_percent", 16, "high_percent", 36));
+        assert_true(rm_page_amend(showcase_path(s, "report.html"), verified, &(reefmap_error){0}));
+    }
+    showcase_browse(s, "report.html");
+    assert_shows(s->browser, ".headline", "Mapped in one piece");
+    assert_shows(s->browser, ".figures", "31.0%verified: 16.0 to 36.0%");
+    assert_shows(s->browser, "#verified", "</script>: 30.0%");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         showcase_test(the_report_can_be_explored_saved_and_printed),
         showcase_test(corrections_reach_the_next_run),
+        showcase_test(verified_cover_leads_the_page),
         showcase_test(a_poor_survey_says_so_and_shows_no_sizes),
         showcase_test(a_survey_without_labels_still_shows_its_reef),
     };

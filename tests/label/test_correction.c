@@ -58,9 +58,10 @@ static void corrected_cover_is_unbiased_and_its_interval_honest(void **state)
 /* The model calls a quarter of the area reef, and 20 of the 40 points lie there. */
 static void write_check(GString *labels)
 {
-    g_autoptr(GString) json = g_string_new(
-        "{\"format\": 1, \"classes\": \"name,group,growth\\nfloor,,\\nreef,,outcrop\\nbrain,coral,massive\\n\", "
-        "\"areas\": [0, 300, 100], \"points\": [");
+    g_autoptr(GString) json =
+        g_string_new("{\"format\": 1, \"classes\": "
+                     "\"name,group,growth,coral\\nfloor,,\\nreef,,outcrop\\nbrain,coral,massive,yes\\n\", "
+                     "\"areas\": [0, 300, 100], \"points\": [");
     for (int i = 0; i < 40; i++) {
         g_string_append_printf(json, "%s[\"a.jpg\", %d, 7, %d]", i ? "," : "", i, 1 + i / 20);
         const char *on_reef = i < 36 ? "Brain" : "rubble";
@@ -88,6 +89,12 @@ static void the_person_may_use_classes_that_the_model_lacks(void **state)
                     g_ascii_strtod(rows[i][1], NULL), 0);
         assert_near(cover->rows[i].model_percent, g_ascii_strtod(rows[i][2], NULL), 1e-9);
     }
+
+    /* Living coral is summed only if the table says what every label is. */
+    g_string_replace(labels, "rubble", "floor", 0);
+    scratch_write("labels.csv", labels->str);
+    assert_true(reefmap_verify("survey", "labels.csv", NULL, cover, &error));
+    assert_shell("tail -n 1 survey/check/verified_cover.csv | grep -q '^living coral,total,20,'");
 }
 
 static void labels_of_other_points_are_refused(void **state)

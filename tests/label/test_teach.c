@@ -159,6 +159,10 @@ static void wrong_lessons_are_refused_with_the_remedy(void **state)
         assert_says(error.message, cases[i].reason);
         assert_false(g_file_test("x", G_FILE_TEST_EXISTS));
     }
+    reefmap_error error;
+    reefmap_teach_options two = {.pictures = (const char *[]){"photos", "fresh", NULL}, .output = "x"};
+    assert_false(reefmap_teach(&two, NULL, &error));
+    assert_says(error.message, "fresh would be left out");
 }
 
 static void damaged_and_later_models_are_refused(void **state)

@@ -1,4 +1,4 @@
-// The sections with charts: cover, sizes and bleaching, structure.
+// The sections with charts: cover, sizes and bleaching, relief.
 
 const BLEACHING_COLOURS = ["#a9743a", "#cfa874", "#e5cda6", "#f3e6cf", "#fffdf6", "#5b5560"];
 
@@ -41,18 +41,28 @@ function coverAlongChart(field, totals, colourField) {
   return (width) => columnChart(width, { ...axes, yTicks: [0, 25, 50, 75, 100], yName: "Cover (%)" }, spans, series, (value) => percent(value, 1));
 }
 
+function verifiedCard() {
+  const shown = (level) => verifiedRows(level).filter((row) => row.percent > 0);
+  const charts = { Classes: coverChart(shown("class"), "class", (name) => colourOf("name", name)) };
+  if (shown("group").length) charts.Groups = coverChart(shown("group"), "class", (name) => colourOf("group", name));
+  const caption = `Corrected with ${ADDENDUM.points} check points, as in \`check/verified_cover.csv\`. Whiskers are 95% intervals for the mapped area.` +
+    (TABLES.cover.length ? " The charts below are uncorrected." : "");
+  return chartCard("Verified cover", charts, caption, { class: "card wide", id: "verified" });
+}
+
 function showCover(section) {
   const intervals = TABLES.cover[0]?.low_percent != null
     ? "Whiskers are 95% intervals from resampling the sections. They show how patchy the reef is, not how wrong the labels may be."
     : "There are too few sections for intervals.";
   const grouped = { Groups: coverChart(TABLES.groups, "group", (name) => colourOf("group", name)) };
-  if (TABLES.mermaid.length) grouped.MERMAID = coverChart(TABLES.mermaid, "benthic_category", () => null);
-  showSection(section, "Cover", TABLES.cover.length ? [
+  if (TABLES.mermaid.some((row) => row.benthic_category !== "not assigned")) grouped.MERMAID = coverChart(TABLES.mermaid, "benthic_category", () => null);
+  const byLabels = TABLES.cover.length ? [
     chartCard("Cover by class", { Classes: coverChart(TABLES.cover, "class", (name) => colourOf("name", name)) }, intervals),
     chartCard("Cover by group", grouped, "Shares of the labelled area seen from above. Water, fish, divers, dark, tape and tools are left out."),
     TABLES.sections.length > 1 && chartCard("Cover along the transect",
       { Groups: coverAlongChart("group", TABLES.groups, "group"), Classes: coverAlongChart("class", TABLES.cover, "name") }, null, { class: "card wide" }),
-  ] : [], "Nothing was labelled, so there is no cover.");
+  ] : [];
+  showSection(section, "Cover", [ADDENDUM && verifiedCard(), ...byLabels], "Nothing was labelled, so there is no cover.");
 }
 
 function sizeChart(width) {
@@ -107,15 +117,15 @@ function reliefCharts() {
   return Object.fromEntries(measures.filter(([, field]) => TABLES.sections.some((row) => row[field] != null)).map(chart));
 }
 
-function showStructure(section) {
+function showRelief(section) {
   const charts = TABLES.sections.length > 1 ? reliefCharts() : {};
   const at = (text) => (DATA.scaled ? text : "");
-  showSection(section, "Structure", [
+  showSection(section, "Relief", [
     html("div", { class: "figures wide" },
       keyFigure("Rugosity", fixed(TOTALS.rugosity, 2), "", `surface over planar area${at(`, at ${metres(TOTALS.rugosity_resolution_m)}`)}`),
       keyFigure("Fractal dimension", fixed(TOTALS.fractal_dimension, 2), "", `by height variation${at(`, ${metres(TOTALS.fractal_finest_m)} to ${metres(TOTALS.fractal_coarsest_m)}`)}`),
       keyFigure("Height range", fixed(TOTALS.height_range_m, 2), " m", DATA.scaled ? "highest minus lowest point" : "needs a scale")),
-    Object.keys(charts).length > 0 && chartCard("Structure along the transect", charts,
+    Object.keys(charts).length > 0 && chartCard("Relief along the transect", charts,
       "Compare these only with figures made by the same method at the same resolution.", { class: "card wide" }),
   ]);
 }

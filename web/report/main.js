@@ -7,7 +7,7 @@ start(async () => {
   addEventListener("afterprint", () => $("#printed-legend").after($("#colony-list")));
   showCover($("#cover"));
   showPopulation($("#population"));
-  showStructure($("#structure"));
+  showRelief($("#relief"));
   showRecord($("#record"));
 
   const reader = new Reader(await unpackJson(DATA.colonies));

@@ -11,6 +11,10 @@ const TABLES = {
   bleaching: DATA.tables["tables/bleaching.csv"],
 };
 const TOTALS = DATA.tables["tables/totals.csv"][0];
+
+/** The rows of check/verified_cover.csv at a level: class, group or total. None until `reefmap verify` has run. */
+const verifiedRows = (level) => ADDENDUM?.rows.filter((row) => row.level === level) ?? [];
+
 const POSES = DATA.stretches.flatMap((stretch) => stretch.poses); // time, position, line of sight
 
 /** Labels that cannot tell coral from rock find structures, which must not pass for a count of colonies. */

@@ -13,6 +13,9 @@ const MAPPED_PERCENT = Math.floor((100 * framesThatAre("mapped")) / FRAME_COUNT)
 /** The labeller's own words on why it fell back, which then stand in for the page's. */
 const NO_CORAL_NOTE = SUMMARY.notes?.find((note) => note.startsWith("There are no coral classes"));
 
+const NO_LABELS_REMEDY = "Run `reefmap model get` with a network, or give `--model` or `--masks`, and map again.";
+const UNCORRECTED = "the cover on this page is a model's, uncorrected";
+
 function checkMapping() {
   const [enough, tooLittle] = [90, 50];
   const longest = stretchesThatAre("lost").sort((a, b) => b.frames - a.frames)[0];
@@ -75,21 +78,29 @@ function checkUp() {
 function checkLabels() {
   const topic = "Labels";
   const name = baseName(SUMMARY.labels?.name ?? "unknown");
-  const remedy = "Run `reefmap model get` with a network, or give `--model` or `--masks`, and map again.";
   if (name === "boxes") return { level: "note", topic, text: "From the boxes that were given. Cover counts only the colonies in them, so coral without a box is missing from it." };
   if (SUMMARY.labels?.detector) {
     const text = `From the detector “${name}”. Cover counts only the colonies that it found, so coral that it missed is missing from it.`;
     return { level: "care", topic, text, brief: "the counts are a detector's, unchecked" };
   }
   if (TABLES.cover.length === 0)
-    return { level: "care", topic, text: `Nothing was labelled, so there is no cover and there are no colonies. ${remedy}`, brief: "nothing was labelled" };
+    return { level: "care", topic, text: `Nothing was labelled, so there is no cover and there are no colonies. ${NO_LABELS_REMEDY}`, brief: "nothing was labelled" };
   if (!DATA.knowsCoral) {
-    const text = NO_CORAL_NOTE ?? `There are no coral classes. ${remedy}`;
+    const text = NO_CORAL_NOTE ?? `There are no coral classes. ${NO_LABELS_REMEDY}`;
     return { level: "care", topic, text: `Nothing here is coral cover or a count of corals. ${text}`, brief: "there are no coral classes" };
   }
   if (name === "masks") return { level: "good", topic, text: "From the masks that were given. Cover is as right as they are." };
-  const text = `From the model “${name}”. A model's cover can be several points off. Before publishing, label some check points with \`reefmap verify\`, which writes the corrected cover to \`check/verified_cover.csv\`.`;
-  return { level: "care", topic, text, brief: "the cover on this page is a model's, uncorrected" };
+  const text = `From the model “${name}”. A model's cover can be several points off. Before publishing, label some check points with \`reefmap verify\`, which adds the corrected cover to this page.`;
+  return { level: "care", topic, text, brief: UNCORRECTED };
+}
+
+/** Check points settle the cover, whatever the labels were. They say nothing of the colonies. */
+function checkCover() {
+  const labels = checkLabels();
+  if (!ADDENDUM) return [labels];
+  const cover = { level: "good", topic: "Cover", text: `Verified with ${ADDENDUM.points} check points. Use that for a paper: the other cover on this page is uncorrected.` };
+  if (labels.brief === UNCORRECTED) return [cover, { ...labels, level: "note", text: "Colonies, bleaching and the maps are the model's, unchecked." }];
+  return DATA.knowsCoral ? [cover, labels] : [cover, { ...labels, text: `The labels have no coral classes, so no corals are counted. ${NO_LABELS_REMEDY}`, brief: "no corals are counted" }];
 }
 
 function checkGaps() {
@@ -129,11 +140,14 @@ function verdictHeadline(checks, notes) {
 
 function keyFigures() {
   const noCoral = TABLES.cover.length ? "no coral classes" : "no labels";
+  const [verified] = verifiedRows("total");
   const density = TOTALS.coral_colonies_per_m2 == null ? "density needs a scale" : `${rounded(TOTALS.coral_colonies_per_m2)} per m²`;
   return html("div", { class: "figures" },
     keyFigure("Footage mapped", String(MAPPED_PERCENT), "%", STILLS ? `of ${FRAME_COUNT} stills` : `of ${duration(DATA.stretches.at(-1).to - DATA.stretches[0].from)}`),
     keyFigure("Area", rounded(TOTALS.mapped_area_m2), " m²", DATA.scaled ? `transect of ${withUnit(fixed(TOTALS.length_m, 1), "m")}` : "needs a scale"),
-    keyFigure("Living coral", fixed(TOTALS.living_coral_percent, 1), "%", TOTALS.living_coral_percent == null ? noCoral : "cover, bleached included"),
+    verified
+      ? keyFigure("Living coral", fixed(verified.percent, 1), "%", `verified: ${fixed(verified.low_percent, 1)} to ${percent(verified.high_percent, 1)}`)
+      : keyFigure("Living coral", fixed(TOTALS.living_coral_percent, 1), "%", TOTALS.living_coral_percent == null ? noCoral : "cover, bleached included"),
     keyFigure("Coral colonies", fixed(TOTALS.coral_colonies), "", TOTALS.coral_colonies == null ? noCoral : density),
     keyFigure("Bleached", fixed(TOTALS.bleached_area_percent, 1), "%", TOTALS.bleached_area_percent == null ? "not known" : "of living coral, by area"),
     keyFigure("Rugosity", fixed(TOTALS.rugosity, 2), "", "1 is flat"));
@@ -152,7 +166,7 @@ function timeline() {
 }
 
 function showVerdict(section, colonies, top) {
-  const checks = [checkMapping(), checkParts(), checkScale(), checkUp(), checkLabels(), checkGaps(), checkColonies(colonies)].filter(Boolean);
+  const checks = [checkMapping(), checkParts(), checkScale(), checkUp(), ...checkCover(), checkGaps(), checkColonies(colonies)].filter(Boolean);
   const notes = (SUMMARY.notes ?? []).filter((text) => text !== NO_CORAL_NOTE || TABLES.cover.length === 0).map((text) => ({ level: "care", topic: "Note", text }));
   fill(section, verdictHeadline(checks, notes), keyFigures(),
     html("div", { class: "verdict" },
