@@ -112,6 +112,19 @@ static bool open_default(rm_labeller *labeller, const rm_job *job, reefmap_error
     return open_builtin(labeller, error);
 }
 
+/* A class in the table counts as looked for: one that the model cannot give would make a bleached reef 0% bleached. */
+static void forget_untaught(rm_classes *classes, const rm_taught *model)
+{
+    bool kept[RM_CLASS_IDS] = {0};
+    for (int i = 0; i < model->head.weights.rows; i++)
+        kept[model->ids[i]] = kept[classes->by_id[model->ids[i]].form] = true;
+    for (int id = 1; id < RM_CLASS_IDS; id++)
+        if (!kept[id])
+            memset(&classes->by_id[id], 0, sizeof(rm_class));
+    if (!kept[classes->zero_moved_to])
+        classes->zero_moved_to = 0;
+}
+
 /* A table that is given may change colours, groups and roles. Its classes are matched to the model's by name. */
 static bool open_taught(rm_labeller *labeller, const char *path, const rm_job *job, reefmap_error *error)
 {
@@ -127,6 +140,7 @@ static bool open_taught(rm_labeller *labeller, const char *path, const rm_job *j
             return rm_fail(error, REEFMAP_BAD_INPUT, "The class table lacks '%s', which %s was taught. Add it.", name,
                            path);
     }
+    forget_untaught(labeller->classes, model);
     labeller->pool = job->pool;
     labeller->dino = rm_features_network(job, error);
     return labeller->dino != NULL;
