@@ -145,7 +145,7 @@ static void say_findings(rm_cli *cli, const reefmap_survey *survey, const char *
     if (!isnan(area))
         rm_cli_say(cli, "Mapped %.1f square metres.", area);
     if (!isnan(corals))
-        rm_cli_say(cli, "Listed %.0f colonies, of which %.0f are corals.", listed, corals);
+        rm_cli_say(cli, "Listed %.0f colonies, and counted %.0f corals among them.", listed, corals);
     else if (listed > 0)
         rm_cli_say(cli, "Listed %.0f structures. These labels cannot tell which are corals.", listed);
     g_autofree char *path = g_build_filename(folder, isnan(listed) ? "trajectory.tum" : "report.html", NULL);

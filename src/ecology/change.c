@@ -112,7 +112,7 @@ static counterpart look_across(const side *own, const side *other, rm_list facet
 /* A row that is not compared yet. Gives where the colony stands. */
 static rm_colony_change start_row(const side *own, int group, rm_vec3 *foot)
 {
-    rm_listing none = {.diameter = NAN, .volume = NAN, .bleached_share = NAN, .dead_share = NAN};
+    rm_listed_colony none = {.diameter = NAN, .volume = NAN, .bleached_share = NAN, .dead_share = NAN};
     rm_colony colony;
     rm_colony_measure(own->site, rm_lists_at(&own->members, group), &colony);
     *foot = rm_sub(colony.centre, (rm_vec3){0, 0, colony.height / 2});
@@ -120,9 +120,9 @@ static rm_colony_change start_row(const side *own, int group, rm_vec3 *foot)
                               colony.outline_count, NAN,  NAN};
 }
 
-static rm_listing listing(const side *s, int id, double scale)
+static rm_listed_colony listing(const side *s, int id, double scale)
 {
-    rm_listing l = s->visit->colonies[id - 1];
+    rm_listed_colony l = s->visit->colonies[id - 1];
     l.diameter *= scale;
     l.volume *= scale * scale * scale;
     l.bleached_share = l.dead_share = NAN;

@@ -27,11 +27,11 @@ typedef struct {
     char class_name[RM_CLASS_TEXT];
     double diameter, volume;
     double bleached_share, dead_share; /* of the surface that both surveys saw */
-} rm_listing;
+} rm_listed_colony;
 
 typedef struct {
     rm_fate fate; /* dead or bleached where it also changed size */
-    rm_listing first, second;
+    rm_listed_colony first, second;
     rm_vec3 centre;
     rm_vec2 *outline; /* from above; the first survey's if it has the colony */
     int outline_count;
@@ -58,7 +58,7 @@ typedef struct {
 typedef struct {
     rm_surface *surface; /* with classes and colony ids */
     const rm_classes *classes;
-    const rm_listing *colonies; /* colonies[i].id is i + 1; the shares are not read */
+    const rm_listed_colony *colonies; /* colonies[i].id is i + 1; the shares are not read */
     int colony_count;
 } rm_surveyed;
 

@@ -4,6 +4,7 @@
 #include "export/numbers.h"
 #include "image/codec.h"
 #include "image/rectify.h"
+#include "map/parts.h"
 #include "surface/pictures.h"
 
 #define IMAGE_NAME "%06d.jpg"
@@ -57,13 +58,10 @@ static model model_new(const rm_results *results)
     const rm_map *map = results->map;
     const rm_footage_info *filmed = results->footage ? rm_footage_about(results->footage) : NULL;
     rm_lens lens = filmed ? rm_lens_resized(&map->lens, filmed->full_width, filmed->full_height) : map->lens;
-    model m = {results, rm_rectifier_new(&lens), g_array_new(FALSE, FALSE, sizeof(int)),
+    model m = {results, rm_rectifier_new(&lens), rm_map_keyframes(map, results->surface->part),
                g_new0(model_point, map->points->len)};
-    for (int i = 0; i < rm_map_frame_count(map); i++) {
-        const rm_map_frame *frame = rm_map_frame_at(map, i);
-        if (!frame->key || frame->part != results->surface->part)
-            continue;
-        g_array_append_val(m.keyframes, i);
+    for (guint i = 0; i < m.keyframes->len; i++) {
+        const rm_map_frame *frame = keyframe(&m, i);
         for (int k = 0; k < frame->sighting_count; k++) {
             const rm_sighting *sighting = rm_map_sighting(map, frame, k);
             if (rectified_sighting(&m, sighting, &(rm_vec2){0}, &(rm_vec3){0}))

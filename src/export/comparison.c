@@ -15,7 +15,7 @@ RM_EMBEDDED(comparison_script);
 
 enum { MOST_RISE_CELLS = 4000000, MOST_RISE_SIDE = 16000, NO_RISE = INT8_MIN, RISE_STEPS_PER_LIMIT = 8 };
 
-static void put_listing(json_t *row, const char *prefix, const rm_listing *listing, bool scaled)
+static void put_listing(json_t *row, const char *prefix, const rm_listed_colony *listing, bool scaled)
 {
     double listed = listing->id > 0 ? 1 : NAN, metre = scaled ? listed : NAN;
     g_autoptr(json_t) cells = json_object();

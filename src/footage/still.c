@@ -46,7 +46,7 @@ bool rm_still_load(const char *path, int least_side, rm_still *still, reefmap_er
     if (g_str_has_prefix(bytes, "\xff\xd8")) {
         read_exif(bytes, size, still);
         if (rm_jpeg_size(bytes, size, &still->width, &still->height))
-            rm_jpeg_decode_reduced(bytes, size, 3, least_side, &still->rgb);
+            rm_jpeg_decode(bytes, size, 3, least_side, &still->rgb);
     } else {
         g_auto(rm_decoder) decoder = {0};
         if (!rm_decoder_open(&decoder, path, true, 1, error))

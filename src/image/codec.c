@@ -168,7 +168,7 @@ bool rm_jpeg_size(const void *bytes, size_t size, int *width, int *height)
     return rm_image_size_allowed(*width, *height);
 }
 
-bool rm_jpeg_decode_reduced(const void *bytes, size_t size, int channels, int least_side, rm_image *image)
+bool rm_jpeg_decode(const void *bytes, size_t size, int channels, int least_side, rm_image *image)
 {
     *image = (rm_image){0};
     int width = 0, height = 0;
@@ -190,9 +190,4 @@ bool rm_jpeg_decode_reduced(const void *bytes, size_t size, int channels, int le
     if (failed)
         rm_image_clear(image);
     return !failed;
-}
-
-bool rm_jpeg_decode(const void *bytes, size_t size, int channels, rm_image *image)
-{
-    return rm_jpeg_decode_reduced(bytes, size, channels, RM_IMAGE_MAX_SIDE, image);
 }

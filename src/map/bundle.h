@@ -46,7 +46,7 @@ rm_bundle *rm_bundle_copy(const rm_bundle *bundle);
 void rm_bundle_free(rm_bundle *bundle);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_bundle, rm_bundle_free)
 
-/* Copies poses, points and lens back. */
+/* Copies poses, points, lens, noise and nearness back. */
 void rm_bundle_scatter(const rm_bundle *bundle, rm_map *map);
 
 /* With the cameras held: places the points that have no place, and sets each point's doubt. Points that do not

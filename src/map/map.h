@@ -19,6 +19,12 @@ typedef struct {
     float trust; /* 1 over the expected error in pixels */
 } rm_sighting;
 
+/* For qsort and bsearch. */
+static inline int rm_sightings_by_point(const void *a, const void *b)
+{
+    return ((const rm_sighting *)a)->point - ((const rm_sighting *)b)->point;
+}
+
 typedef struct {
     int index, clip; /* as in rm_frame */
     double time;

@@ -98,7 +98,7 @@ rm_lens_verdict rm_map_settle(rm_map *map, rm_pool *pool)
     rm_map_pose_between(map, pool);
     rm_lens_belief belief = settle_lens(map, pool, &verdict);
     adjust_part(map, 0, &belief, pool);
-    double noise = map->noise;
+    double noise = map->noise; /* that of the survey's own part stands for the map */
     for (int part = 1; part < map->part_count; part++)
         adjust_part(map, part, NULL, pool);
     map->noise = noise;

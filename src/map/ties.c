@@ -12,11 +12,6 @@ static int by_frame(const void *frame, const void *view)
     return *(const int *)frame - ((const rm_bundle_view *)view)->frame;
 }
 
-static int by_view(const void *a, const void *b)
-{
-    return ((const rm_sighting *)a)->point - ((const rm_sighting *)b)->point;
-}
-
 static bool sight(const rm_bundle *bundle, int view, rm_vec3 in_world, rm_sighting *sighting)
 {
     const rm_camera *camera = &bundle->views[view].camera;
@@ -76,7 +71,7 @@ void rm_bundle_add_ties(rm_bundle *bundle, const rm_map *map)
             count += added;
             sides += added > 0;
         }
-        qsort(sightings, (size_t)count, sizeof *sightings, by_view);
+        qsort(sightings, (size_t)count, sizeof *sightings, rm_sightings_by_point);
         bool distinct = true;
         for (int k = 1; k < count; k++)
             distinct &= sightings[k].point != sightings[k - 1].point;

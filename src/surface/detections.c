@@ -1,5 +1,6 @@
 #include "surface/detections.h"
 
+#include "map/parts.h"
 #include "surface/coverage.h"
 
 /* A colony is placed where its boxes' rays meet, and believed if many views have one. */
@@ -43,10 +44,7 @@ bool rm_surface_detect(const rm_surface *surface, const rm_detector *detector, c
                        reefmap_error *error)
 {
     const rm_map *map = pictures->map;
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(int));
-    for (int i = 0; i < rm_map_frame_count(map); i++)
-        if (rm_map_frame_at(map, i)->key && rm_map_frame_at(map, i)->part == surface->part)
-            g_array_append_val(frames, i);
+    g_autoptr(GArray) frames = rm_map_keyframes(map, surface->part);
     g_autoptr(rm_sight) sight = rm_sight_new(surface, map);
     rm_cover(sight, surface->count, FOR_BOXES, frames, job->pool);
 

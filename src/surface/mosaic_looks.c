@@ -1,5 +1,6 @@
 #include "surface/mosaic_looks.h"
 
+#include "map/parts.h"
 #include "surface/coverage.h"
 #include "surface/mosaic_paint.h"
 
@@ -63,10 +64,7 @@ static void keep_better(batch *b, int i, rm_look *best)
 rm_look *rm_best_looks(const rm_surface *surface, const rm_map *map, const rm_store *pictures, rm_pool *pool)
 {
     g_autoptr(rm_sight) sight = rm_sight_new(surface, map);
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(int));
-    for (int i = 0; i < rm_map_frame_count(map); i++)
-        if (rm_map_frame_at(map, i)->key && rm_map_frame_at(map, i)->part == surface->part)
-            g_array_append_val(frames, i);
+    g_autoptr(GArray) frames = rm_map_keyframes(map, surface->part);
     rm_cover(sight, surface->count, A_CHOICE_OF_LOOKS, frames, pool);
 
     rm_look *best = g_new0(rm_look, surface->count);

@@ -2,6 +2,7 @@
 
 #include "base/quantile.h"
 #include "geometry/linear.h"
+#include "map/parts.h"
 
 static const double WIDEST_TANGENT = 1.3;
 static const double CANVAS_SHARE = 0.8; /* of the picture's pixels, at most */
@@ -275,13 +276,9 @@ static int by_frame(const void *a, const void *b)
 GArray *rm_plan_views(const rm_map *map)
 {
     GArray *plans = g_array_new(false, false, sizeof(rm_plan));
-    g_autofree int *frames = g_new(int, rm_map_frame_count(map));
     for (int part = 0; part < map->part_count; part++) {
-        keyframes keys = {map, frames, 0, rm_reach(map, part, 1)};
-        for (int i = 0; i < rm_map_frame_count(map); i++)
-            if (rm_map_frame_at(map, i)->key && rm_map_frame_at(map, i)->part == part)
-                frames[keys.count++] = i;
-        plan_part(&keys, plans);
+        g_autoptr(GArray) frames = rm_map_keyframes(map, part);
+        plan_part(&(keyframes){map, (const int *)frames->data, (int)frames->len, rm_reach(map, part, 1)}, plans);
     }
     g_array_sort(plans, by_frame);
     return plans;

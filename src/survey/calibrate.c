@@ -1,5 +1,6 @@
 /* A lens from footage, and that footage as a plain pinhole camera would have filmed it. */
 #include "base/file.h"
+#include "export/colmap.h"
 #include "image/codec.h"
 #include "image/rectify.h"
 #include "survey/camera.h"
@@ -60,15 +61,9 @@ static bool write_rectified(rm_footage *footage, const rm_lens *lens, int every,
                             reefmap_error *error)
 {
     g_auto(rm_rectifier) rectifier = rm_rectifier_new(lens);
-    const rm_lens *plain = &rectifier.plain;
-    char focal[G_ASCII_DTOSTR_BUF_SIZE];
-    g_ascii_formatd(focal, sizeof focal, "%.4f", plain->focal);
-    g_autofree char *text =
-        g_strdup_printf("1 SIMPLE_PINHOLE %d %d %s %d.%d %d.%d\n", plain->width, plain->height, focal, plain->width / 2,
-                        plain->width % 2 * 5, plain->height / 2, plain->height % 2 * 5);
     g_autofree char *path = g_build_filename(folder->staging, CAMERAS_NAME, NULL);
     return write_frames(footage, &rectifier, every, folder->staging, job, error) &&
-           rm_write_file(path, text, strlen(text), error) && rm_folder_publish(folder, CAMERAS_NAME, error);
+           rm_export_colmap_camera(&rectifier.plain, path, error) && rm_folder_publish(folder, CAMERAS_NAME, error);
 }
 
 static bool check_options(const reefmap_calibration_options *options, reefmap_error *error)

@@ -20,9 +20,9 @@ static bool read_colonies(const char *path, rm_reopened *survey, reefmap_error *
     if (!csv)
         return false;
     survey->colony_count = rm_csv_rows(csv);
-    survey->colonies = g_new0(rm_listing, survey->colony_count + 1);
+    survey->colonies = g_new0(rm_listed_colony, survey->colony_count + 1);
     for (int row = 0; row < survey->colony_count; row++) {
-        rm_listing colony = {0};
+        rm_listed_colony colony = {0};
         if (!rm_csv_integer(csv, row, rm_csv_column(csv, "id"), 1, survey->colony_count, &colony.id, error) ||
             !read_size(csv, row, "diameter_m", &colony.diameter, error) ||
             !read_size(csv, row, "volume_m3", &colony.volume, error))

@@ -6,7 +6,7 @@
 typedef struct {
     rm_surface *surface;
     rm_classes *classes;
-    rm_listing *colonies;
+    rm_listed_colony *colonies;
     int colony_count;
     bool scaled;
 } rm_reopened;

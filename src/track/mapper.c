@@ -56,11 +56,6 @@ static void make_room_for(rm_map *map, int point)
         g_array_append_val(map->points, unplaced);
 }
 
-static int by_point(const void *a, const void *b)
-{
-    return ((const rm_sighting *)a)->point - ((const rm_sighting *)b)->point;
-}
-
 static void record(rm_mapper *mapper, const rm_map_frame *about, const rm_tracked_frame *tracked)
 {
     rm_map *map = mapper->map;
@@ -83,7 +78,7 @@ static void record(rm_mapper *mapper, const rm_map_frame *about, const rm_tracke
         g_array_append_val(map->sightings, sighting);
     }
     if (kept)
-        qsort(rm_map_sighting(map, &frame, 0), (size_t)kept, sizeof(rm_sighting), by_point);
+        qsort(rm_map_sighting(map, &frame, 0), (size_t)kept, sizeof(rm_sighting), rm_sightings_by_point);
     rm_map_frame_at(map, rm_map_frame_count(map) - 1)->sighting_count = kept;
 }
 
@@ -238,8 +233,8 @@ static void lose_patience(rm_mapper *mapper)
     g_array_set_size(mapper->keys, 0);
 }
 
-/* Where texture is scarce, a fish can pass for the reef, and a wrong start is never undone. So a part starts where
- * the tracks are many, if that comes soon, and later grows back over the keyframes that waited. */
+/* Where texture is scarce, a fish can pass for the reef, and only regrow_start can undo a wrong start. So a part starts
+ * where the tracks are many, if that comes soon, and later grows back over the keyframes that waited. */
 static void wait_for_start(rm_mapper *mapper, int key)
 {
     bool patient = !mapper->map->stills && key >= mapper->hasty_until;

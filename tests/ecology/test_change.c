@@ -11,13 +11,13 @@ static garden_body head(int class_id, int place, double volume)
     return (garden_body){class_id, {0.4 + 0.45 * place, 0.6 * sin(2.2 * place), 0}, {r, r, r}, false, 0};
 }
 
-static rm_surveyed surveyed(garden *g, rm_listing *listings)
+static rm_surveyed surveyed(garden *g, rm_listed_colony *listings)
 {
     g_autoptr(rm_ecology) ecology = garden_measure(g, (rm_ecology_options){0});
     assert_between(ecology->colony_count, 1, COLONIES);
     for (int i = 0; i < ecology->colony_count; i++)
-        listings[i] =
-            (rm_listing){.id = i + 1, .diameter = ecology->colonies[i].diameter, .volume = ecology->colonies[i].volume};
+        listings[i] = (rm_listed_colony){
+            .id = i + 1, .diameter = ecology->colonies[i].diameter, .volume = ecology->colonies[i].volume};
     return (rm_surveyed){g->surface, g->classes, listings, ecology->colony_count};
 }
 
@@ -37,7 +37,7 @@ static void each_fate_is_found_although_the_second_survey_is_turned_and_scaled(v
         garden_new(&(garden_plan){before, .length = 4.8, .noise = 0.002, .roughness = 0.02, .seed = 1});
     g_auto(garden) second =
         garden_new(&(garden_plan){after, .length = 4, .noise = 0.002, .roughness = 0.02, .seed = 2});
-    rm_listing listings[2][COLONIES];
+    rm_listed_colony listings[2][COLONIES];
     rm_surface_scale(second.surface, 1.06);
     rm_surveyed a = surveyed(&first, listings[0]), b = surveyed(&second, listings[1]);
     for (int i = 0; i < second.surface->count; i++) {
@@ -79,7 +79,7 @@ static rm_colony_change first_head(relabelling how)
         class->coral &= how != WITHOUT_CORAL;
         class->state = how == WITHOUT_STATES ? MIN(class->state, RM_STATE_ALIVE) : class->state;
     }
-    rm_listing listings[2][COLONIES];
+    rm_listed_colony listings[2][COLONIES];
     rm_surveyed a = surveyed(&first, listings[0]), b = surveyed(&second, listings[1]);
     g_autoptr(rm_change) change = rm_change_measure(&a, &b, &(rm_job){0}, &(reefmap_error){0});
     assert_non_null(change);

@@ -250,7 +250,7 @@ static void colmap_model_agrees_with_itself_and_its_images(void **state)
     size_t size = 0;
     g_autofree char *jpeg = read_text(s, "colmap/images/000005.jpg", &size);
     g_auto(rm_image) rgb = {0};
-    assert_true(rm_jpeg_decode(jpeg, size, 3, &rgb));
+    assert_true(rm_jpeg_decode(jpeg, size, 3, RM_IMAGE_MAX_SIDE, &rgb));
     for (int outside = 0; outside < 2; outside++) {
         rm_vec2 at =
             colmap_project(numbers_at(cameras, 0), numbers_at(images, 2), (rm_vec3){outside ? 0.32 : 0.38, 0.4, 0});

@@ -94,8 +94,8 @@ static void jpeg_comes_back_unless_cut_short(void **state)
     g_autoptr(GBytes) bytes = rm_jpeg_encode(&image, 98);
     size_t size = 0;
     const void *data = g_bytes_get_data(bytes, &size);
-    assert_false(rm_jpeg_decode(data, size / 2, 3, &read));
-    assert_true(rm_jpeg_decode(data, size, 3, &read) && rm_jpeg_decode_reduced(data, size, 3, 50, &small));
+    assert_false(rm_jpeg_decode(data, size / 2, 3, RM_IMAGE_MAX_SIDE, &read));
+    assert_true(rm_jpeg_decode(data, size, 3, RM_IMAGE_MAX_SIDE, &read) && rm_jpeg_decode(data, size, 3, 50, &small));
     for (size_t i = 0; i < rm_image_bytes(&image); i++)
         assert_near(read.pixels[i], image.pixels[i], 6);
     assert_int_equal(small.width, 64);

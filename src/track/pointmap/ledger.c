@@ -109,15 +109,10 @@ void rm_ledger_promote(rm_ledger *ledger, const rm_chain *chain, const rm_image 
     }
 }
 
-static int by_point(const void *a, const void *b)
-{
-    return ((const rm_sighting *)a)->point - ((const rm_sighting *)b)->point;
-}
-
 /* Of two sightings of one point, the earlier stays. */
 static void sort_sightings(GArray *sightings)
 {
-    g_array_sort(sightings, by_point);
+    g_array_sort(sightings, rm_sightings_by_point);
     rm_sighting *all = (rm_sighting *)sightings->data;
     guint kept = 0;
     for (guint i = 0; i < sightings->len; i++)
@@ -132,7 +127,8 @@ static bool key_is_due(const rm_ledger *ledger, double time)
     size_t count = 0;
     for (guint i = 0; i < ledger->seen->len && ledger->last_key->len; i++) {
         const rm_sighting *now = &g_array_index(ledger->seen, rm_sighting, i);
-        const rm_sighting *then = bsearch(now, ledger->last_key->data, ledger->last_key->len, sizeof *now, by_point);
+        const rm_sighting *then =
+            bsearch(now, ledger->last_key->data, ledger->last_key->len, sizeof *now, rm_sightings_by_point);
         if (then)
             moves[count++] = hypotf(now->x - then->x, now->y - then->y);
     }
