@@ -79,5 +79,9 @@ int rm_cli_misuse(rm_cli *cli, const char *format, ...) __attribute__((format(pr
 /* Says what a survey found and where it is, and closes it. For NULL, fails with `error`. Returns the exit status. */
 int rm_cli_finish(rm_cli *cli, reefmap_survey *survey, const char *folder, const reefmap_error *error);
 
+/* For --live: JSON lines on stdout, and a Ctrl-C that ends only the stream. */
+void rm_cli_go_live(rm_cli *cli, const char *folder);
+reefmap_watcher rm_cli_print_live;
+
 /* Points `control` at the display. */
 void rm_cli_watch(rm_cli *cli, reefmap_control *control);

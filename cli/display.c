@@ -16,6 +16,14 @@ static void interrupt(int signal_number)
     interrupted = signal_number;
 }
 
+/* The first Ctrl-C stops tidily, and the second at once. */
+static void catch_interrupt(void)
+{
+    interrupted = 0;
+    struct sigaction action = {.sa_handler = interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    sigaction(SIGINT, &action, NULL);
+}
+
 static void erase_bar(rm_cli *cli)
 {
     if (cli->bar_shown)
@@ -90,11 +98,30 @@ void rm_cli_watch(rm_cli *cli, reefmap_control *control)
     control->progress = show_progress;
     control->note = show_note;
     control->context = cli;
-    /* The first Ctrl-C stops tidily, and the second at once. */
-    struct sigaction action = {.sa_handler = interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
-    sigaction(SIGINT, &action, NULL);
+    catch_interrupt();
     /* A limit on file size then reads as a full disk. */
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+}
+
+void rm_cli_go_live(rm_cli *cli, const char *folder)
+{
+    /* Ctrl-C also ends whatever reads the lines, and the survey must outlive that. */
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+    if (folder)
+        rm_cli_say(cli, "Watch the dive in %s/preview.html. Ctrl-C ends the stream and writes the survey.", folder);
+}
+
+bool rm_cli_print_live(void *context, const reefmap_live *now)
+{
+    rm_cli *cli = context;
+    (void)puts(now->json);
+    (void)fflush(stdout);
+    if (now->recording) {
+        catch_interrupt();
+        cli->started = g_get_monotonic_time();
+        rm_cli_say(cli, "The stream is in %s. Mapping all of it.", now->recording);
+    }
+    return !interrupted;
 }
 
 void rm_cli_say(rm_cli *cli, const char *format, ...)

@@ -27,11 +27,14 @@ int rm_command_map(int argc, const char **argv)
 {
     g_auto(rm_cli) cli = {0};
     reefmap_options options = reefmap_default_options();
-    rm_cli_options(&cli,
-                   (const rm_option[]){
-                       {"output", "DIR", "the survey's folder", .text = &options.output, .letter = 'o'},
-                       {"title", "TEXT", "the report's title (default: the footage's name)", .text = &options.title},
-                       {0}});
+    bool live = false;
+    rm_cli_options(
+        &cli,
+        (const rm_option[]){
+            {"output", "DIR", "the survey's folder", .text = &options.output, .letter = 'o'},
+            {"title", "TEXT", "the report's title (default: the footage's name)", .text = &options.title},
+            {"live", NULL, "follow a stream (-, a pipe or a URL) as it comes, printing JSON lines", .flag = &live},
+            {0}});
     rm_cli_scale_options(&cli, &options.scale);
     rm_cli_footage_options(&cli, &options.footage);
     rm_cli_options(&cli, (const rm_option[]){
@@ -48,5 +51,9 @@ int rm_command_map(int argc, const char **argv)
         return status;
     options.footage.paths = rm_cli_operands(&cli);
     reefmap_error error;
-    return rm_cli_finish(&cli, reefmap_map(&options, &error), options.output, &error);
+    if (live)
+        rm_cli_go_live(&cli, options.output);
+    return rm_cli_finish(&cli,
+                         live ? reefmap_map_live(&options, rm_cli_print_live, &error) : reefmap_map(&options, &error),
+                         options.output, &error);
 }

@@ -20,4 +20,5 @@ reefmap_embed_page(report survey cloud top camera splats shapes scene ruler maps
                    record main)
 reefmap_embed_page(labelling session main)
 reefmap_embed_page(season main)
+reefmap_embed(reefmap_core preview_page web/preview/page.html)
 reefmap_embed_page(comparison maps main)

@@ -101,6 +101,28 @@ REEFMAP_API void reefmap_survey_close(reefmap_survey *survey);
 REEFMAP_API double reefmap_survey_number(const reefmap_survey *survey, const char *path);
 REEFMAP_API const char *reefmap_survey_text(const reefmap_survey *survey, const char *path);
 
+/* ---- Mapping a stream as it comes ---- */
+
+/* One moment of a stream. All of it is provisional (docs/live.md), and its strings last only for the call. */
+typedef struct {
+    const char *state;               /* "waiting", "starting", "tracking", "lost", "dropped" or "ended" */
+    int frame;                       /* from 0; -1 when waiting or ended */
+    double time, delay;              /* seconds: from the first frame, and since this one came */
+    int part;                        /* rises whenever tracking starts afresh; -1 without a pose */
+    double position[3], rotation[4]; /* as in trajectory.tum */
+    int colonies, corals;            /* so far; -1 if the labels cannot tell */
+    const char *recording;           /* once ended, the file that holds the stream; otherwise NULL */
+    const char *json;                /* the same as one line, with the colonies by class */
+} reefmap_live;
+
+/* Called on the caller's thread with control.context: for each frame, twice a second while none comes, and at the end.
+ * False ends the stream, and the survey goes ahead. */
+typedef bool reefmap_watcher(void *context, const reefmap_live *now);
+
+/* Follows and records the one source in options->footage ("-", a named pipe, a URL or a file), then maps all of it. */
+REEFMAP_API reefmap_survey *reefmap_map_live(const reefmap_options *options, reefmap_watcher *watch,
+                                             reefmap_error *error);
+
 /* ---- A season of dives ---- */
 
 typedef struct reefmap_season reefmap_season;

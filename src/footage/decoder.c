@@ -6,11 +6,10 @@
 
 #include "base/file.h"
 #include "base/simd.h"
+#include "footage/hardware.h"
 #include "image/codec.h"
 #include "image/resize.h"
 
-/* FFmpeg would otherwise take text for video, follow playlists to other files, and read % in a name as a pattern. */
-static const char VIDEO_FORMATS[] = "mov,matroska,avi,mpegts,mpeg,mxf,asf,flv,ogg,dv,nut,h264,hevc,yuv4mpegpipe";
 static const char STILL_FORMATS[] = "png_pipe,tiff_pipe,bmp_pipe,webp_pipe,jpeg_pipe";
 
 enum { MAX_DECODER_THREADS = 8, PIXELS_WORTH_THREADS = 1280 * 720 };
@@ -20,10 +19,15 @@ static void silence_ffmpeg(void)
     av_log_set_level(AV_LOG_QUIET);
 }
 
-static bool open_container(rm_decoder *decoder, const char *path, bool still, reefmap_error *error)
+rm_decoder rm_decoder_new(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, silence_ffmpeg);
+    return (rm_decoder){.packet = av_packet_alloc(), .picture = av_frame_alloc()};
+}
+
+static bool open_container(rm_decoder *decoder, const char *path, bool still, reefmap_error *error)
+{
     size_t size = 0;
     if (!rm_file_size(path, &size, error))
         return false;
@@ -34,7 +38,7 @@ static bool open_container(rm_decoder *decoder, const char *path, bool still, re
         av_probe_input_buffer2(probe, &format, still ? "" : url, NULL, 0, 0);
     avio_closep(&probe);
     AVDictionary *options = NULL;
-    av_dict_set(&options, "format_whitelist", still ? STILL_FORMATS : VIDEO_FORMATS, 0);
+    av_dict_set(&options, "format_whitelist", still ? STILL_FORMATS : RM_VIDEO_FORMATS, 0);
     av_dict_set(&options, "protocol_whitelist", "file", 0);
     int result = format ? avformat_open_input(&decoder->container, url, format, &options) : AVERROR_INVALIDDATA;
     av_dict_free(&options);
@@ -72,11 +76,6 @@ static AVStream *main_stream(const AVFormatContext *container)
 static bool choose_stream(rm_decoder *decoder, const char *path, bool still, reefmap_error *error)
 {
     AVStream *stream = main_stream(decoder->container);
-    /* Finding out more decodes a frame, so it is left to containers whose header says too little. */
-    if (!still && (!stream || !stream->codecpar->width || !stream->avg_frame_rate.num)) {
-        avformat_find_stream_info(decoder->container, NULL);
-        stream = main_stream(decoder->container);
-    }
     if (!stream)
         return rm_fail(error, REEFMAP_BAD_INPUT, "%s holds no video track. Give the camera's own file.", path);
     for (unsigned i = 0; i < decoder->container->nb_streams; i++)
@@ -88,8 +87,19 @@ static bool choose_stream(rm_decoder *decoder, const char *path, bool still, ree
 
 bool rm_decoder_open(rm_decoder *decoder, const char *path, bool still, int threads, reefmap_error *error)
 {
-    *decoder = (rm_decoder){.packet = av_packet_alloc(), .picture = av_frame_alloc()};
-    if (!open_container(decoder, path, still, error) || !choose_stream(decoder, path, still, error))
+    *decoder = rm_decoder_new();
+    if (!open_container(decoder, path, still, error))
+        return false;
+    /* Finding out more decodes a frame, so it is left to containers whose header says too little. */
+    const AVStream *stream = main_stream(decoder->container);
+    if (!still && (!stream || !stream->codecpar->width || !stream->avg_frame_rate.num))
+        avformat_find_stream_info(decoder->container, NULL);
+    return rm_decoder_attach(decoder, path, still, threads, error);
+}
+
+bool rm_decoder_attach(rm_decoder *decoder, const char *name, bool still, int threads, reefmap_error *error)
+{
+    if (!choose_stream(decoder, name, still, error))
         return false;
     const AVCodecParameters *format = decoder->stream->codecpar;
     const AVCodec *codec = avcodec_find_decoder(format->codec_id);
@@ -99,9 +109,11 @@ bool rm_decoder_open(rm_decoder *decoder, const char *path, bool still, int thre
     decoder->codec->max_pixels = still ? RM_IMAGE_MAX_PIXELS : RM_VIDEO_MAX_SIDE * RM_VIDEO_MAX_SIDE;
     bool large = format->width * format->height > PIXELS_WORTH_THREADS;
     decoder->codec->thread_count = large ? MIN(threads, MAX_DECODER_THREADS) : 1;
+    if (decoder->codec->thread_count > 1)
+        rm_hardware_offer(decoder->codec);
     return (codec && avcodec_open2(decoder->codec, codec, NULL) >= 0) ||
            rm_fail(error, REEFMAP_BAD_INPUT, "%s is coded as %s, which cannot be decoded. Convert it to H.264 or HEVC.",
-                   path, avcodec_get_name(format->codec_id));
+                   name, avcodec_get_name(format->codec_id));
 }
 
 void rm_decoder_clear(rm_decoder *decoder)
@@ -113,14 +125,27 @@ void rm_decoder_clear(rm_decoder *decoder)
     *decoder = (rm_decoder){0};
 }
 
-/* False once there is nothing more to give. */
-static bool feed(rm_decoder *decoder)
+bool rm_decoder_wants(const rm_decoder *decoder, const AVPacket *packet)
+{
+    return packet->stream_index == decoder->stream->index && packet->size && !(packet->flags & AV_PKT_FLAG_CORRUPT);
+}
+
+static int read_container(void *context, AVPacket *packet)
+{
+    const rm_decoder *decoder = context;
+    for (; av_read_frame(decoder->container, packet) >= 0; av_packet_unref(packet))
+        if (rm_decoder_wants(decoder, packet))
+            return 0;
+    return AVERROR_EOF;
+}
+
+/* False if there is nothing more to give. */
+static bool feed(rm_decoder *decoder, rm_packet_supply *supply, void *context)
 {
     AVPacket *packet = decoder->packet;
-    int read = 0;
-    while ((read = av_read_frame(decoder->container, packet)) >= 0 &&
-           (packet->stream_index != decoder->stream->index || !packet->size || packet->flags & AV_PKT_FLAG_CORRUPT))
-        av_packet_unref(packet);
+    int read = supply(context, packet);
+    if (read == AVERROR(EAGAIN))
+        return false;
     int sent = avcodec_send_packet(decoder->codec, read >= 0 ? packet : NULL);
     av_packet_unref(packet);
     decoder->damaged |= sent < 0;
@@ -128,6 +153,11 @@ static bool feed(rm_decoder *decoder)
 }
 
 bool rm_decoder_next(rm_decoder *decoder)
+{
+    return rm_decoder_next_from(decoder, read_container, decoder);
+}
+
+bool rm_decoder_next_from(rm_decoder *decoder, rm_packet_supply *supply, void *context)
 {
     enum { MOST_ERRORS_IN_A_ROW = 1000 };
     for (int errors = 0; errors < MOST_ERRORS_IN_A_ROW;) {
@@ -138,7 +168,7 @@ bool rm_decoder_next(rm_decoder *decoder)
             decoder->damaged |= picture->decode_error_flags || picture->flags & AV_FRAME_FLAG_CORRUPT;
             return true;
         }
-        if (result == AVERROR_EOF || (result == AVERROR(EAGAIN) && !feed(decoder)))
+        if (result == AVERROR_EOF || (result == AVERROR(EAGAIN) && !feed(decoder, supply, context)))
             return false;
         decoder->damaged |= result != AVERROR(EAGAIN);
         errors = result == AVERROR(EAGAIN) ? 0 : errors + 1;
@@ -153,9 +183,8 @@ bool rm_decoder_seek(rm_decoder *decoder, int64_t stamp)
     return av_seek_frame(decoder->container, decoder->stream->index, stamp, AVSEEK_FLAG_BACKWARD) >= 0;
 }
 
-rm_image rm_decoder_rgb(const rm_decoder *decoder)
+static rm_image rgb_of(const AVFrame *picture)
 {
-    const AVFrame *picture = decoder->picture;
     int width = picture->width, height = picture->height, stride[4] = {3 * width};
     struct SwsContext *scaler = sws_getContext(width, height, picture->format, width, height, AV_PIX_FMT_RGB24,
                                                SWS_BILINEAR | SWS_ACCURATE_RND, NULL, NULL, NULL);
@@ -166,6 +195,11 @@ rm_image rm_decoder_rgb(const rm_decoder *decoder)
     sws_scale(scaler, (const uint8_t *const *)picture->data, picture->linesize, 0, height, planes, stride);
     sws_freeContext(scaler);
     return rgb;
+}
+
+rm_image rm_decoder_rgb(const rm_decoder *decoder)
+{
+    return rgb_of(decoder->picture);
 }
 
 /* How a change of colour matrix moves luma, cb and cr, for each unit of cb and of cr. */
@@ -226,9 +260,8 @@ static void resample_plane(const AVFrame *picture, const AVPixFmtDescriptor *for
     rm_resample(&samples, image);
 }
 
-bool rm_decoder_frame(const rm_decoder *decoder, rm_frame *frame)
+static bool convert(const AVFrame *picture, rm_frame *frame)
 {
-    const AVFrame *picture = decoder->picture;
     const AVPixFmtDescriptor *format = av_pix_fmt_desc_get(picture->format);
     if (format && is_planar_yuv(format)) {
         resample_plane(picture, format, 0, &frame->luma);
@@ -237,11 +270,19 @@ bool rm_decoder_frame(const rm_decoder *decoder, rm_frame *frame)
         convert_to_bt709(picture->colorspace, frame);
         return true;
     }
-    g_auto(rm_image) rgb = rm_decoder_rgb(decoder);
+    g_auto(rm_image) rgb = rgb_of(picture);
     if (!rgb.pixels)
         return false;
     rm_frame converted = rm_frame_from_rgb(&rgb, frame->luma.width, frame->luma.height);
     rm_frame_clear(frame);
     *frame = converted;
     return true;
+}
+
+bool rm_decoder_frame(const rm_decoder *decoder, rm_frame *frame)
+{
+    AVFrame *picture = rm_hardware_fetch(decoder->picture);
+    bool converted = picture && convert(picture, frame);
+    av_frame_free(&picture);
+    return converted;
 }

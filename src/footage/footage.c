@@ -53,7 +53,7 @@ static double time_of(const rm_footage *footage, int index)
 }
 
 /* The largest even size within the limit whose pixels stay square to a tenth of a pixel at the picture's edge. */
-static void choose_working_size(rm_footage_info *info)
+void rm_footage_choose_size(rm_footage_info *info)
 {
     const double tolerance = 0.1, most_given_up = 0.1;
     int full_long = MAX(info->full_width, info->full_height), full_short = MIN(info->full_width, info->full_height);
@@ -164,7 +164,7 @@ rm_footage *rm_footage_open(const rm_footage_options *options, const rm_job *job
     if (!(info->stills ? open_stills(footage, error) : open_videos(footage, error)) || !trim(footage, options, error))
         return NULL;
     settle_telemetry(footage, !options->no_telemetry);
-    choose_working_size(info);
+    rm_footage_choose_size(info);
     if (MIN(info->width, info->height) < RM_FOOTAGE_LEAST_SIDE) {
         rm_fail(error, REEFMAP_BAD_INPUT,
                 "%s is %d x %d pixels, too small or narrow to map. Give the camera's own file.",
@@ -219,7 +219,7 @@ static void decode_video(rm_footage *footage, int index, rm_frame *frame)
     if (cursor->video != &r->video || cursor->number < number)
         rm_cursor_move(cursor, &r->video, number, rm_pool_threads(footage->job->pool));
     if (cursor->video && cursor->number == number)
-        rm_cursor_frame(cursor, footage->info.width, footage->info.height, frame);
+        rm_video_frame(&r->video, &cursor->decoder, footage->info.width, footage->info.height, frame);
     frame->clip = r->clip;
     frame->attitude = rm_telemetry_at(&footage->telemetry[r->clip], time_of(footage, index), r->video.quarter_turns);
     frame->exposure = rm_telemetry_exposure(&footage->telemetry[r->clip], time_of(footage, index));
@@ -311,7 +311,7 @@ bool rm_footage_fetch(rm_footage *footage, int index, int width, int height, rm_
     g_auto(rm_frame) frame = {0};
     int number = index - r->first_index;
     if (!rm_cursor_move(cursor, &r->video, number, rm_pool_threads(footage->job->pool)) || cursor->number != number ||
-        !rm_cursor_frame(cursor, width + width % 2, height + height % 2, &frame))
+        !rm_video_frame(&r->video, &cursor->decoder, width + width % 2, height + height % 2, &frame))
         return rm_fail(error, REEFMAP_BAD_INPUT, "Frame %d of %s is damaged.", number, r->video.path);
     *rgb = rm_frame_rgb(&frame, width, height);
     return true;

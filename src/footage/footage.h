@@ -27,6 +27,9 @@ typedef struct {
     double focal_hint;           /* pixels at the working size, in air, from EXIF; 0 if unknown */
 } rm_footage_info;
 
+/* Sets the working size from the full one. */
+void rm_footage_choose_size(rm_footage_info *info);
+
 /* Borrows `job`, for its threads and notes, until the footage is closed. */
 rm_footage *rm_footage_open(const rm_footage_options *options, const rm_job *job, reefmap_error *error);
 void rm_footage_close(rm_footage *footage);

@@ -19,7 +19,7 @@ static const int32_t *display_matrix(const AVStream *stream)
 #endif
 }
 
-static void read_shape(rm_video *video, const rm_decoder *decoder)
+void rm_video_read_shape(rm_video *video, const rm_decoder *decoder)
 {
     const int32_t *matrix = display_matrix(decoder->stream);
     if (matrix) { /* a stored step right shows as (matrix[0], matrix[1]), and one down as (matrix[3], matrix[4]) */
@@ -131,7 +131,7 @@ bool rm_video_scan(rm_video *video, const char *path, rm_gpmf *gpmf, double star
     g_auto(rm_decoder) decoder = {0};
     if (!rm_decoder_open(&decoder, path, false, 1, error))
         return false;
-    read_shape(video, &decoder);
+    rm_video_read_shape(video, &decoder);
     int promised = avformat_index_get_entries_count(decoder.stream);
     bool beyond_end =
         promised && avformat_index_get_entry(decoder.stream, promised - 1)->pos >= avio_size(decoder.container->pb);
@@ -232,12 +232,11 @@ static void turn_plane(const rm_video *video, rm_image *plane)
     *plane = rm_image_turn(&stored, video->quarter_turns, video->mirrored);
 }
 
-bool rm_cursor_frame(const rm_cursor *cursor, int width, int height, rm_frame *frame)
+bool rm_video_frame(const rm_video *video, const rm_decoder *decoder, int width, int height, rm_frame *frame)
 {
-    const rm_video *video = cursor->video;
     bool sideways = video->quarter_turns % 2;
     *frame = rm_frame_new(sideways ? height : width, sideways ? width : height);
-    if (!rm_decoder_frame(&cursor->decoder, frame)) {
+    if (!rm_decoder_frame(decoder, frame)) {
         rm_frame_clear(frame);
         return false;
     }

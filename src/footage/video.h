@@ -23,6 +23,12 @@ bool rm_video_scan(rm_video *video, const char *path, rm_gpmf *gpmf, double star
                    reefmap_error *error);
 void rm_video_clear(rm_video *video);
 
+/* Fills in only the size, turns and mirroring. */
+void rm_video_read_shape(rm_video *video, const rm_decoder *decoder);
+
+/* The decoder's picture, upright, at an even size. */
+bool rm_video_frame(const rm_video *video, const rm_decoder *decoder, int width, int height, rm_frame *frame);
+
 static inline int rm_video_frames(const rm_video *video)
 {
     return (int)video->stamps->len;
@@ -40,7 +46,4 @@ typedef struct {
 
 /* Decodes the first sound frame from `number` on, seeking if that is quicker. False if there is none. */
 bool rm_cursor_move(rm_cursor *cursor, const rm_video *video, int number, int threads);
-
-/* The cursor's picture, upright, at an even size. */
-bool rm_cursor_frame(const rm_cursor *cursor, int width, int height, rm_frame *frame);
 void rm_cursor_clear(rm_cursor *cursor);

@@ -135,8 +135,11 @@ bool rm_folder_take(rm_folder *folder, const char *path, const char *const *expe
 
 bool rm_folder_claim(rm_folder *folder, const char *const *names, reefmap_error *error)
 {
-    for (; *names; names++)
+    for (; *names; names++) {
+        if (!check_free(folder, *names, error))
+            return false;
         json_object_set_new(folder->files, *names, json_true());
+    }
     return write_list(folder, error);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "survey/camera.h"
+#include "survey/live.h"
 #include "survey/options.h"
 #include "survey/recipe.h"
 #include "survey/summary.h"
@@ -79,13 +80,19 @@ bool rm_run_open_inputs(rm_run *run, reefmap_error *error)
     return run->labeller != NULL;
 }
 
+/* Takes over `path`. */
+static void read_from(rm_run *run, char *path)
+{
+    run->footage_paths = g_new0(char *, 2);
+    run->footage_paths[0] = path;
+    run->options.footage.paths = (const char *const *)run->footage_paths;
+}
+
 /* Footage on standard input is kept among the working files, because later stages read frames again. */
 static bool keep_stream(rm_run *run, reefmap_error *error)
 {
     g_auto(rm_output) copy = {0};
-    run->footage_paths = g_new0(char *, 2);
-    run->footage_paths[0] = g_build_filename(run->folder.work, "stream", NULL);
-    run->options.footage.paths = (const char *const *)run->footage_paths;
+    read_from(run, g_build_filename(run->folder.work, "stream", NULL));
     if (!rm_output_open(&copy, run->footage_paths[0], error))
         return false;
     char bytes[1 << 16];
@@ -97,24 +104,50 @@ static bool keep_stream(rm_run *run, reefmap_error *error)
     return rm_output_commit(&copy, error);
 }
 
+static bool check_options(const reefmap_options *options, rm_stage *redo, reefmap_error *error)
+{
+    *redo = RM_STAGES;
+    return rm_options_check(options, error) && (!options->redo || rm_stage_find(options->redo, redo, error)) &&
+           (isnan(options->scale.distance) ||
+            rm_fail(error, REEFMAP_BAD_INPUT,
+                    "Points can be picked only in a finished survey. Map first, then use `reefmap scale`."));
+}
+
+static reefmap_survey *survey(rm_run *run, rm_stage redo, reefmap_error *error)
+{
+    run->recipe = rm_recipe_new(run);
+    rm_stage_forget(&run->stages, redo);
+    return rm_run_stages(run, error) && rm_run_results(run, error) ? reefmap_survey_open(run->options.output, error)
+                                                                   : NULL;
+}
+
 reefmap_survey *reefmap_map(const reefmap_options *options, reefmap_error *error)
 {
-    rm_stage redo = RM_STAGES;
-    if (!rm_options_check(options, error) || (options->redo && !rm_stage_find(options->redo, &redo, error)))
+    rm_stage redo;
+    if (!check_options(options, &redo, error))
         return NULL;
-    if (!isnan(options->scale.distance)) {
-        rm_fail(error, REEFMAP_BAD_INPUT,
-                "Points can be picked only in a finished survey. Map first, then use `reefmap scale`.");
-        return NULL;
-    }
     bool stream = g_strv_equal(options->footage.paths, (const char *const[]){"-", NULL});
     g_autoptr(json_t) listed = stream ? json_null() : rm_footage_fingerprint(options->footage.paths, error);
     g_auto(rm_run) run = {.options = *options};
     if (!listed || !rm_run_begin(&run, options->output, &options->control, error) || !rm_run_open_inputs(&run, error) ||
         (stream && !keep_stream(&run, error)))
         return NULL;
-    run.recipe = rm_recipe_new(&run);
-    rm_stage_forget(&run.stages, redo);
-    return rm_run_stages(&run, error) && rm_run_results(&run, error) ? reefmap_survey_open(options->output, error)
-                                                                     : NULL;
+    return survey(&run, redo, error);
+}
+
+reefmap_survey *reefmap_map_live(const reefmap_options *options, reefmap_watcher *watch, reefmap_error *error)
+{
+    rm_stage redo;
+    if (!check_options(options, &redo, error))
+        return NULL;
+    if (options->footage.paths[1]) {
+        rm_fail(error, REEFMAP_BAD_INPUT, "--live takes one source: -, a named pipe, a URL or a video file.");
+        return NULL;
+    }
+    g_auto(rm_run) run = {.options = *options};
+    if (!rm_run_begin(&run, options->output, &options->control, error) || !rm_run_open_inputs(&run, error))
+        return NULL;
+    read_from(&run, rm_run_live(&run, watch, error));
+    run.started = g_get_monotonic_time();
+    return run.footage_paths[0] ? survey(&run, redo, error) : NULL;
 }

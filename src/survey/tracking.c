@@ -1,7 +1,5 @@
 #include "survey/tracking.h"
 
-#include "label/swimmers.h"
-
 #define FRAMES_SHARE 0.85 /* of the time; the rest goes to the final adjustment */
 
 typedef struct {
@@ -20,12 +18,6 @@ static void pass_note(void *context, const char *text)
     rm_job_note(((const slice *)context)->whole, "%s", text);
 }
 
-/* Always by the built-in model, so that the geometry does not depend on the labels that were chosen. */
-static rm_image find_moving(void *builtin, const rm_frame *frame)
-{
-    return rm_swimmers_find(builtin, frame);
-}
-
 rm_map *rm_track_footage(rm_footage *footage, rm_tracker_options options, rm_store *pictures, const rm_job *job,
                          reefmap_error *error)
 {
@@ -41,11 +33,12 @@ rm_map *rm_track_footage(rm_footage *footage, rm_tracker_options options, rm_sto
     g_autoptr(rm_segmenter) builtin = tracker ? rm_segmenter_builtin(&classes, error) : NULL;
     if (!builtin)
         return NULL;
+    rm_moving moving = rm_moving_by(builtin);
     int frames = 0;
     for (const rm_frame *frame = NULL; (frame = rm_footage_next(footage)); frames++) {
         progress.start = FRAMES_SHARE * (frame->index - info->first) / (info->end - info->first);
         bool key = false;
-        if (!rm_tracker_push(tracker, frame, &(rm_moving){find_moving, builtin}, &key, error) ||
+        if (!rm_tracker_push(tracker, frame, &moving, &key, error) ||
             (key && pictures && !rm_store_put(pictures, frame, error)) ||
             !rm_job_progress(&sliced, "tracking", 0, error))
             return NULL;

@@ -1,0 +1,23 @@
+/* A stream's packets, kept as they came in a file that can be played however suddenly it ends. */
+#pragma once
+
+#include <libavformat/avformat.h>
+
+#include "base/error.h"
+
+typedef struct {
+    char *path; /* NULL until it is open */
+    AVFormatContext *container;
+    AVRational tick; /* of the packets that are given */
+    bool ordered;    /* the format needs each packet's time of decoding */
+} rm_tape;
+
+/* Starts recording.mkv in the folder, or recording-2.mkv and so on: no file is replaced. The source's MP4 stays MP4. */
+bool rm_tape_open(rm_tape *tape, const char *folder, const AVFormatContext *source, const AVStream *stream,
+                  reefmap_error *error);
+
+/* The first packet must stand on its own. */
+bool rm_tape_add(rm_tape *tape, const AVPacket *packet, reefmap_error *error);
+
+/* Completes the file, which stays. */
+void rm_tape_clear(rm_tape *tape);

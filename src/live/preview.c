@@ -1,0 +1,161 @@
+#include "live/preview.h"
+
+#include "image/crop.h"
+
+enum { SIDE = 1200, MARGIN = 8, CAMERA_RADIUS = 6 }; /* cells */
+static const double FINEST_CELL = 0.015, GROWTH = 1.5;
+static const float CLEARLY_NEARER = 1.08F;
+static const uint8_t WHITE[3] = {255, 255, 255};
+
+static rm_preview canvas(rm_vec2 middle, double cell)
+{
+    return (rm_preview){rm_image_new(SIDE, SIDE, 3),
+                        rm_plane_new(SIDE, SIDE),
+                        {middle.x - cell * SIDE / 2, middle.y + cell * SIDE / 2},
+                        cell};
+}
+
+rm_preview rm_preview_new(void)
+{
+    return canvas((rm_vec2){SIDE * FINEST_CELL / 4, 0}, FINEST_CELL);
+}
+
+void rm_preview_clear(rm_preview *preview)
+{
+    rm_image_clear(&preview->colour);
+    rm_plane_clear(&preview->nearness);
+}
+
+static rm_vec2 to_canvas(const rm_preview *preview, double x, double y)
+{
+    return (rm_vec2){(x - preview->corner.x) / preview->cell, (preview->corner.y - y) / preview->cell};
+}
+
+static rm_vec2 to_plan(const rm_preview *preview, double column, double row)
+{
+    return (rm_vec2){preview->corner.x + column * preview->cell, preview->corner.y - row * preview->cell};
+}
+
+static bool within(rm_vec2 at, double margin)
+{
+    return fmin(at.x, at.y) >= margin && fmax(at.x, at.y) <= SIDE - 1 - margin;
+}
+
+/* The new canvas holds the old one, and has most of its room on the side of `towards`. */
+static void widen(rm_preview *preview, rm_vec2 towards)
+{
+    const double half = SIDE / 2.0, lean = (GROWTH - 1) * half;
+    rm_vec2 middle = to_plan(preview, half + lean * CLAMP(towards.x / half - 1, -1, 1),
+                             half + lean * CLAMP(towards.y / half - 1, -1, 1));
+    g_auto(rm_preview) old = *preview;
+    *preview = canvas(middle, old.cell * GROWTH);
+    for (int row = 0; row < SIDE; row++)
+        for (int column = 0; column < SIDE; column++) {
+            rm_vec2 place = to_plan(preview, column, row), was = to_canvas(&old, place.x, place.y);
+            if (!within(was, 0))
+                continue;
+            long from = lround(was.y) * SIDE + lround(was.x), to = (long)row * SIDE + column;
+            memcpy(preview->colour.pixels + 3 * to, old.colour.pixels + 3 * from, 3);
+            preview->nearness.values[to] = old.nearness.values[from];
+        }
+}
+
+void rm_preview_paint(rm_preview *preview, const rm_look *look, const rm_image *picture)
+{
+    while (!within(to_canvas(preview, look->centre.x, look->centre.y), RM_LOOK_REACH / preview->cell + 1))
+        widen(preview, to_canvas(preview, look->centre.x, look->centre.y));
+    rm_vec2 camera = to_canvas(preview, look->centre.x, look->centre.y);
+    int reach = (int)(RM_LOOK_REACH / preview->cell);
+    double shrunk = (double)picture->width / look->map->lens.width;
+    for (int row = (int)camera.y - reach; row <= (int)camera.y + reach; row++)
+        for (int column = (int)camera.x - reach; column <= (int)camera.x + reach; column++) {
+            long at = (long)row * SIDE + column;
+            rm_vec2 pixel;
+            double range;
+            if (!rm_look_at_ground(look, to_plan(preview, column, row), &pixel, &range) ||
+                1 / range < CLEARLY_NEARER * preview->nearness.values[at])
+                continue;
+            long from = MIN((long)(pixel.y * shrunk), picture->height - 1) * picture->width + (long)(pixel.x * shrunk);
+            memcpy(preview->colour.pixels + 3 * at, picture->pixels + 3 * from, 3);
+            preview->nearness.values[at] = (float)(1 / range);
+        }
+}
+
+/* A picture in the making, and the cells that have something in them. */
+typedef struct {
+    rm_image picture;
+    int left, top, right, bottom;
+} drawing;
+
+static void take_in(drawing *d, int column, int row)
+{
+    d->left = MIN(d->left, column);
+    d->right = MAX(d->right, column);
+    d->top = MIN(d->top, row);
+    d->bottom = MAX(d->bottom, row);
+}
+
+static void dot(drawing *d, rm_vec2 at, const uint8_t colour[3])
+{
+    if (!within(at, 0))
+        return;
+    memcpy(d->picture.pixels + 3 * (lround(at.y) * SIDE + lround(at.x)), colour, 3);
+    take_in(d, (int)at.x, (int)at.y);
+}
+
+static void ring(drawing *d, rm_vec2 centre, double radius, const uint8_t colour[3])
+{
+    int steps = (int)(8 * fmin(radius, SIDE)) + 1;
+    for (int i = 0; i < steps; i++) {
+        double angle = 2 * M_PI * i / steps;
+        dot(d, (rm_vec2){centre.x + radius * cos(angle), centre.y + radius * sin(angle)}, colour);
+    }
+}
+
+static void ring_colonies(drawing *d, const rm_preview *preview, const GArray *colonies, int least_hits,
+                          const rm_classes *classes)
+{
+    for (guint i = 0; i < colonies->len; i++) {
+        const rm_tallied *colony = &g_array_index(colonies, rm_tallied, i);
+        for (int wider = 0; wider < 2 && colony->hits >= least_hits; wider++)
+            ring(d, to_canvas(preview, colony->centre.x, colony->centre.y), colony->radius / preview->cell + wider,
+                 classes->by_id[colony->ids[0]].colour);
+    }
+}
+
+static void trace_path(drawing *d, const rm_preview *preview, const rm_map *map, int keys)
+{
+    rm_vec2 last = {0};
+    int part = RM_UNPOSED;
+    for (int i = 0; i < keys; i++) {
+        const rm_map_frame *frame = rm_map_frame_at(map, i);
+        rm_vec3 centre = rm_pose_centre(&frame->cam_from_world);
+        rm_vec2 at = to_canvas(preview, centre.x, centre.y);
+        if (frame->part == RM_UNPOSED || !within(at, 0))
+            continue;
+        int steps = frame->part == part ? (int)hypot(at.x - last.x, at.y - last.y) + 1 : 0;
+        for (int k = 0; k < steps; k++)
+            dot(d, (rm_vec2){at.x + (last.x - at.x) * k / steps, at.y + (last.y - at.y) * k / steps}, WHITE);
+        last = at;
+        part = frame->part;
+    }
+    for (int radius = 1; part != RM_UNPOSED && radius <= CAMERA_RADIUS; radius++)
+        ring(d, last, radius, WHITE);
+}
+
+rm_image rm_preview_draw(const rm_preview *preview, const rm_map *map, int keys, const rm_tally *tally,
+                         const rm_classes *classes)
+{
+    drawing d = {rm_image_copy(&preview->colour), SIDE, SIDE, 0, 0};
+    g_auto(rm_image) whole = d.picture;
+    for (int i = 0; i < SIDE * SIDE; i++)
+        if (preview->nearness.values[i] > 0)
+            take_in(&d, i % SIDE, i / SIDE);
+    ring_colonies(&d, preview, tally->past, tally->least_hits, classes);
+    ring_colonies(&d, preview, tally->open, tally->least_hits, classes);
+    trace_path(&d, preview, map, keys);
+    if (d.left > d.right)
+        return rm_image_new(MARGIN, MARGIN, 3);
+    int left = MAX(d.left - MARGIN, 0), top = MAX(d.top - MARGIN, 0);
+    return rm_image_crop(&whole, left, top, MIN(d.right + MARGIN, SIDE) - left, MIN(d.bottom + MARGIN, SIDE) - top);
+}
