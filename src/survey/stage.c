@@ -132,9 +132,38 @@ static void reuse(rm_stages *stages, rm_stage stage, json_t *record, double work
     stages->reused[stage] = true;
 }
 
+/* Moves the folders of a stage and of all that follow it. */
+static void move_stages(const char *from, const char *to, rm_stage first)
+{
+    g_mkdir(to, 0777);
+    for (int stage = RM_STAGES - 1; stage >= (int)first; stage--) {
+        g_autofree char *old = g_build_filename(from, STAGES[stage].name, NULL);
+        g_autofree char *new = g_build_filename(to, STAGES[stage].name, NULL);
+        (void)g_rename(old, new);
+    }
+}
+
+/* The stages that it replaces wait aside meanwhile, so that a mistyped option does not cost the hours that they took.
+ * After any other failure they go, since that may be a full disk. */
+static bool make_in_place(const rm_stages *stages, rm_stage stage, rm_stage_maker *make, void *context, json_t *facts,
+                          reefmap_error *error)
+{
+    g_autofree char *folder = rm_stage_file(stages, stage, NULL),
+                    *aside = g_build_filename(stages->work, "aside", NULL);
+    rm_remove_tree(aside);
+    move_stages(stages->work, aside, stage);
+    rm_stage_forget(stages, stage);
+    bool made = rm_make_folder(folder, error) && make(context, facts, error);
+    if (!made)
+        rm_stage_forget(stages, stage);
+    if (!made && error->status == REEFMAP_BAD_INPUT)
+        move_stages(aside, stages->work, stage);
+    rm_remove_tree(aside);
+    return made;
+}
+
 static bool make_afresh(rm_stages *stages, rm_stage stage, rm_stage_maker *make, void *context, reefmap_error *error)
 {
-    g_autofree char *folder = rm_stage_file(stages, stage, NULL);
     g_autofree char *path = rm_stage_file(stages, stage, RECORD_NAME);
     const json_t *all_notes = stages->session->notes;
     size_t first_note = json_array_size(all_notes);
@@ -143,11 +172,8 @@ static bool make_afresh(rm_stages *stages, rm_stage stage, rm_stage_maker *make,
     json_t *record = stages->records[stage] =
         json_pack("{ss,si,ss,so,so}", "release", REEFMAP_VERSION, "version", STAGES[stage].version, "key", stages->key,
                   "facts", facts, "notes", notes);
-    rm_stage_forget(stages, stage);
-    if (!rm_make_folder(folder, error) || !make(context, facts, error)) {
-        rm_stage_forget(stages, stage);
+    if (!make_in_place(stages, stage, make, context, facts, error))
         return false;
-    }
     for (size_t i = first_note; i < json_array_size(all_notes); i++)
         json_array_append(notes, json_array_get(all_notes, i));
     json_object_set_new(record, "files", file_sizes(stages, stage));

@@ -119,6 +119,31 @@ static void a_stage_runs_again_only_if_it_must(void **state)
     assert_makes(2, 2, "2");
 }
 
+static bool refuse(void *status, json_t *facts, reefmap_error *error)
+{
+    (void)facts;
+    return rm_fail(error, *(reefmap_status *)status, "No.");
+}
+
+static void fail_first_stage(reefmap_status status)
+{
+    g_auto(rm_session) session = {0};
+    rm_session_open(&session, &(reefmap_control){.threads = 1});
+    rm_stages stages = {&session, .work = "work"};
+    assert_false(rm_stage_run(&stages, 0, json_integer(9), 0, refuse, &status, &(reefmap_error){0}));
+    rm_stages_clear(&stages);
+}
+
+static void a_wrong_option_keeps_the_saved_stages_and_a_full_disk_does_not(void **state)
+{
+    (void)state;
+    assert_makes(1, 1, "012");
+    fail_first_stage(REEFMAP_BAD_INPUT);
+    assert_makes(1, 1, "");
+    fail_first_stage(REEFMAP_FAILED);
+    assert_shell("test -z \"$(ls work)\"");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +152,7 @@ int main(void)
         scratch_test(a_foreign_list_reaches_nothing_outside),
         scratch_test(a_folder_serves_one_run_at_a_time),
         scratch_test(a_stage_runs_again_only_if_it_must),
+        scratch_test(a_wrong_option_keeps_the_saved_stages_and_a_full_disk_does_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
