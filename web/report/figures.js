@@ -45,7 +45,7 @@ function verifiedCard() {
   const shown = (level) => verifiedRows(level).filter((row) => row.percent > 0);
   const charts = { Classes: coverChart(shown("class"), "class", (name) => colourOf("name", name)) };
   if (shown("group").length) charts.Groups = coverChart(shown("group"), "class", (name) => colourOf("group", name));
-  const caption = `Corrected with ${ADDENDUM.points} check points, as in \`check/verified_cover.csv\`. Whiskers are 95% intervals for the mapped area.` +
+  const caption = `Corrected with ${ADDENDUM.points} check points, as in \`check/verified_cover.csv\`. Whiskers are 95% intervals for the mapped area. Groups of one class are listed only as classes.` +
     (TABLES.cover.length ? " The charts below are uncorrected." : "");
   return chartCard("Verified cover", charts, caption, { class: "card wide", id: "verified" });
 }
