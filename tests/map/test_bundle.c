@@ -54,7 +54,7 @@ static void a_sighting_has_no_say_in_where_its_point_should_show(void **state)
     lens.readout = 0.02;
     rm_camera camera = {rm_mat3_identity(), .spin = {1, 0, 0}};
     rm_target target = {.direction = {0.1, 0.2, 1}, .nearness = 1};
-    double high[2], low[2];
+    double high[2] = {0}, low[2] = {0};
     assert_true(rm_camera_miss(&lens, &camera, &target, &(rm_sighting){0, 500, 400, 1}, high, NULL));
     assert_true(rm_camera_miss(&lens, &camera, &target, &(rm_sighting){0, 500, 410, 1}, low, NULL));
     assert_near(high[1] - low[1], 10, 1e-9);

@@ -2,8 +2,8 @@
 
 /* Along the picture's long side. Seven unknowns gain nothing from more probes, and the cloud comes from stereo. */
 enum { PROBES_ACROSS = 64, NODES_ACROSS = 128, LEAST_SPACING = 4 };
-static const double LEAST_EXPECTED = 0.3; /* of the lattice, so that a poor keyframe is replaced before it is lost */
-static const double LEAST_AGREEING = 0.5; /* of the matches: fewer, and the network has made them up */
+static const double LEAST_EXPECTED = 0.3;  /* of the lattice, so that a poor keyframe is replaced before it is lost */
+static const double LEAST_AGREEING = 0.25; /* of the matches; about a tenth would by chance */
 
 static void lay_probes(rm_keyframe *k, const rm_image *mask, const rm_pair_side *side)
 {

@@ -6,7 +6,7 @@
 
 enum { FRAME_SIGHTINGS = 200 /* kept to pose a frame that is not a keyframe */ };
 
-static const double MATCH_ERROR = 0.5;     /* of the network's pixels */
+static const double MATCH_ERROR = 1;       /* of the network's pixels */
 static const float POINTMAP_DOUBT = 0.25F; /* so a point starts at the network's range, but must earn its trust */
 
 typedef struct {
@@ -208,5 +208,6 @@ void rm_ledger_close_part(rm_ledger *ledger, const rm_chain *chain, rm_pool *poo
     rm_bundle_review(bundle, true);
     rm_bundle_adjust_from_afar(bundle, 4, 1e-2);
     rm_bundle_review(bundle, true);
+    rm_bundle_review(bundle, false); /* doubts go by the noise that a review starts with */
     rm_bundle_scatter(bundle, map);
 }
