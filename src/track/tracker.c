@@ -6,13 +6,8 @@
 #include "map/attitude.h"
 #include "map/calibrate.h"
 #include "map/level.h"
-#include "map/settle.h"
 #include "track/method.h"
-#include "track/widening.h"
-
-/* As in rm_lens_verdict. A profile of the same model of camera, with other stabilisation, has about 1.4. */
-static const double NOTED_MISFIT = 1.15, MOST_MISFIT = 2;
-static const double MOST_NOISE = 3.5; /* as in rm_map; real footage has 0.7 to 1.7 */
+#include "track/vet.h"
 
 struct rm_tracker {
     const rm_job *job;
@@ -119,41 +114,18 @@ static bool explain(const rm_map *map, float tracks, reefmap_error *error)
                    "steadily for a few metres, 1 to 2 m above the reef.");
 }
 
-/* A lens that does not fit bends the whole reef, and every size with it. */
-static bool lens_fits(const rm_map *map, const rm_lens_verdict *verdict, const rm_job *job, reefmap_error *error)
-{
-    g_autofree char *misfit = g_strdup_printf(
-        "points miss by %.1f times as much as with the best lens, whose focal length is %+.0f%% from it. Leave out "
-        "--camera, or give the lens for this camera, mode, stabilisation and housing.",
-        verdict->misfit, 100 * (rm_lens_sharpness(&verdict->best) / rm_lens_sharpness(&map->lens) - 1));
-    if (verdict->misfit > MOST_MISFIT)
-        return rm_fail(error, REEFMAP_BAD_INPUT, "The lens given does not fit this footage: %s", misfit);
-    if (verdict->misfit > NOTED_MISFIT)
-        rm_job_note(job, "The lens given fits this footage poorly, so distrust shapes and sizes: %s", misfit);
-    if (map->noise > MOST_NOISE)
-        return rm_fail(error, REEFMAP_FAILED,
-                       "No map: no lens explains this footage, whose points miss by %.1f times their expected error. "
-                       "SuperView, HyperView, zooming and some editors stretch the picture. Film in Linear or Wide, "
-                       "and use the camera's own files.",
-                       map->noise);
-    return true;
-}
-
 rm_map *rm_tracker_finish(rm_tracker *tracker, reefmap_error *error)
 {
     if (tracker->method.finish && !tracker->method.finish(tracker->state, error))
         return NULL;
     tracker->method.close(g_steal_pointer(&tracker->state));
     float tracks = tracks_carried_on(tracker->map);
-    rm_lens_verdict verdict = rm_map_settle(tracker->map, tracker->job->pool);
-    if (!rm_widening_settle(tracker->map, tracker->job, error))
+    if (!rm_map_settle_and_vet(tracker->map, tracker->job, error))
         return NULL;
     if (!tracker->map->part_count) {
         explain(tracker->map, tracks, error);
         return NULL;
     }
-    if (!lens_fits(tracker->map, &verdict, tracker->job, error))
-        return NULL;
     rm_map_check_attitudes(tracker->map, tracker->job);
     rm_map_note_wall(tracker->map, tracker->job);
     return g_steal_pointer(&tracker->map);

@@ -45,9 +45,22 @@ static void footage_without_a_swim_is_explained(void **state)
     assert_run(1, "stays in one place", MAP "still.mp4 --tracker direct -o none --until path");
 }
 
+static void a_wrong_lens_or_a_stretched_picture_is_noticed(void **state)
+{
+    (void)state;
+    scratch_write("wrong.json", "{\"format\": \"reefmap lens\", \"version\": 1, \"model\": \"flat-port-fisheye\", "
+                                "\"width\": 480, \"height\": 270, \"focal\": 240, \"cx\": 239.5, \"cy\": 134.5}");
+    assert_run(2, "does not fit this footage",
+               MAP "dive/video.mp4 --tracker direct -o none --until path --camera wrong.json");
+    assert_shell("ffmpeg -v error -i dive/video.mp4 -vf scale=480:360,setsar=1 -crf 15 -preset ultrafast tall.mp4");
+    assert_run(0, "times as wide", MAP "tall.mp4 --tracker direct -o tall --until path");
+    assert_near(summary_number("tall", "lens.aspect"), 4 / 3.0, 0.04);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(its_points_carry_classes_from_masks_or_boxes),
+                                       cmocka_unit_test(a_wrong_lens_or_a_stretched_picture_is_noticed),
                                        cmocka_unit_test(footage_without_a_swim_is_explained)};
     return cmocka_run_group_tests(tests, enter_with_dive, scratch_leave);
 }

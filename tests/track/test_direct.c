@@ -6,7 +6,7 @@
 #include "track/direct/photometric.h"
 #include "track/method.h"
 
-enum { FRAMES = 90 };
+enum { FRAMES = 120 };
 
 static int film(void **state)
 {
@@ -48,6 +48,7 @@ static rm_map *track(const rm_image *pictures, mishaps plan)
                           .luma = i >= plan.dark_from && i < plan.dark_to ? dark : pictures[i]};
         assert_true(method.push(tracker, &frame, NULL, &keys[i], &error));
     }
+    assert_true(method.finish(tracker, &error));
     method.close(tracker);
     for (int i = 0; i < FRAMES; i++)
         assert_true(keys[i] || !rm_map_frame_at(map, i)->key); /* or its picture would not have been kept */
@@ -87,19 +88,19 @@ static void the_odometry_alone_finds_the_path_under_caustics(void **state)
 
 static void a_moment_of_darkness_is_passed_over(void **state)
 {
-    g_autoptr(rm_map) map = track(*state, (mishaps){.dark_from = 60, .dark_to = 66});
+    g_autoptr(rm_map) map = track(*state, (mishaps){.dark_from = 70, .dark_to = 76});
     assert_int_equal(map->part_count, 1);
     assert_part(map, 0, FRAMES - 6, 1e-3);
 }
 
 static void a_long_loss_or_a_cut_starts_another_part(void **state)
 {
-    g_autoptr(rm_map) dark = track(*state, (mishaps){.dark_from = 40, .dark_to = 60});
-    g_autoptr(rm_map) cut = track(*state, (mishaps){.cut = 50});
-    assert_part(dark, 0, 40, 1e-3);
-    assert_part(dark, 1, 27, 1e-3);
-    assert_part(cut, 0, 50, 1e-3);
-    assert_part(cut, 1, 40, 1e-3);
+    g_autoptr(rm_map) dark = track(*state, (mishaps){.dark_from = 58, .dark_to = 76});
+    g_autoptr(rm_map) cut = track(*state, (mishaps){.cut = 70});
+    assert_part(dark, 0, 58, 1e-3);
+    assert_part(dark, 1, 41, 1e-3);
+    assert_part(cut, 0, 70, 1e-3);
+    assert_part(cut, 1, 50, 1e-3);
 }
 
 enum { WIDE = 64, HIGH = 48 };

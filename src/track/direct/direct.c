@@ -1,5 +1,6 @@
 /* The direct tracker (docs/trackers.md). Each part starts from an opening, and is then followed by odometry until
  * its pictures no longer fit. */
+#include "map/parts.h"
 #include "track/direct/follower.h"
 #include "track/direct/opening.h"
 #include "track/direct/photometric.h"
@@ -10,13 +11,15 @@ static const double LONGEST_LOSS = 1; /* seconds for which the odometry may yet 
 
 typedef struct {
     rm_map *map;
-    rm_pool *pool;
+    const rm_job *job;
     rm_photometric *photometric;
     rm_logbook *logbook;
     rm_lenses *lenses;
     rm_detail detail;
     rm_follower *follower;
-    rm_opening *opening; /* beside the follower from the first frame that does not fit */
+    rm_opening *opening;              /* beside the follower from the first frame that does not fit */
+    rm_opening_verdict latest, dives; /* of the last opening, and of the one that led to the longest part */
+    guint longest;                    /* keyframes */
 } direct;
 
 static void *open_direct(const rm_tracker_options *options, rm_map *map, const rm_job *job, reefmap_error *error)
@@ -31,7 +34,7 @@ static void *open_direct(const rm_tracker_options *options, rm_map *map, const r
     if (!photometric)
         return NULL;
     direct *d = g_new(direct, 1);
-    *d = (direct){map, job->pool, photometric, rm_logbook_new(map), .lenses = rm_lenses_new(map, job->pool)};
+    *d = (direct){map, job, photometric, rm_logbook_new(map), .lenses = rm_lenses_new(map, job->pool)};
     return d;
 }
 
@@ -41,6 +44,12 @@ static void end_part(direct *d)
         return;
     rm_follower_end(g_steal_pointer(&d->follower));
     rm_lenses_keep(d->lenses);
+    g_autoptr(GArray) keys = rm_map_keyframes(d->map, d->map->part_count - 1);
+    if (keys->len > d->longest) {
+        d->longest = keys->len;
+        g_clear_pointer(&d->dives.notes, g_ptr_array_unref);
+        d->dives = (rm_opening_verdict){g_ptr_array_ref(d->latest.notes), d->latest.refusal};
+    }
 }
 
 /* A lens that a whole part has refined is better than an opening's, unless the camera has gone from air to water. */
@@ -58,7 +67,8 @@ static void take_lens(direct *d, const rm_lens *opened_with)
 static void replay(direct *d, rm_opening *opening)
 {
     end_part(d);
-    rm_opening_finish(opening, d->pool);
+    g_clear_pointer(&d->latest.notes, g_ptr_array_unref);
+    d->latest = rm_opening_finish(opening, d->job->pool);
     if (opening->map->part_count)
         take_lens(d, &opening->map->lens);
     for (int i = 0, part = RM_UNPOSED, misfits = 0; i < rm_map_frame_count(opening->map); i++) {
@@ -70,11 +80,11 @@ static void replay(direct *d, rm_opening *opening)
             continue;
         if (afresh) {
             end_part(d);
-            d->follower = rm_follower_new(d->map, d->logbook, rm_opening_nearness(opening, i), d->pool);
+            d->follower = rm_follower_new(d->map, d->logbook, rm_opening_nearness(opening, i), d->job->pool);
             part = guide->part;
         }
         if (detail)
-            rm_detail_make(&d->detail, &picture->luma, d->pool);
+            rm_detail_make(&d->detail, &picture->luma, d->job->pool);
         bool fits = rm_follower_follow(d->follower, opening->first + i, detail, &guide->cam_from_world);
         if (key)
             misfits = fits ? 0 : misfits + 1;
@@ -91,7 +101,7 @@ static bool follow(direct *d, const rm_frame *frame, const rm_image *luma, const
         end_part(d);
     if (!d->follower)
         return false;
-    rm_detail_make(&d->detail, luma, d->pool);
+    rm_detail_make(&d->detail, luma, d->job->pool);
     if (!rm_follower_follow(d->follower, number, &d->detail, NULL))
         return false;
     *key = rm_follower_wants_key(d->follower);
@@ -116,7 +126,7 @@ static bool push_direct(void *state, const rm_frame *frame, const rm_moving *mov
         return true;
     }
     if (!d->opening)
-        d->opening = rm_opening_new(d->map, d->pool);
+        d->opening = rm_opening_new(d->map, d->job->pool);
     *key = rm_opening_push(d->opening, frame, luma, moving);
     if (rm_opening_ready(d->opening)) {
         replay(d, d->opening);
@@ -125,11 +135,20 @@ static bool push_direct(void *state, const rm_frame *frame, const rm_moving *mov
     return true;
 }
 
-static void close_direct(void *state)
+static bool finish_direct(void *state, reefmap_error *error)
 {
     direct *d = state;
     if (d->opening)
         replay(d, d->opening);
+    end_part(d);
+    for (guint i = 0; d->dives.notes && i < d->dives.notes->len; i++)
+        rm_job_note(d->job, "%s", (const char *)d->dives.notes->pdata[i]);
+    return rm_all_well(&d->dives.refusal, 1, error);
+}
+
+static void close_direct(void *state)
+{
+    direct *d = state;
     end_part(d);
     rm_logbook_close(d->logbook);
     rm_lenses_choose(d->lenses);
@@ -139,6 +158,8 @@ static void close_direct(void *state)
         *d->opening->map = empty;
     }
     rm_opening_free(d->opening);
+    g_clear_pointer(&d->latest.notes, g_ptr_array_unref);
+    g_clear_pointer(&d->dives.notes, g_ptr_array_unref);
     rm_photometric_free(d->photometric);
     rm_lenses_free(d->lenses);
     rm_detail_clear(&d->detail);
@@ -147,6 +168,10 @@ static void close_direct(void *state)
 
 rm_method rm_method_direct(void)
 {
-    return (rm_method){"direct", .takes_photometric = true, .open = open_direct, .push = push_direct,
+    return (rm_method){"direct",
+                       .takes_photometric = true,
+                       .open = open_direct,
+                       .push = push_direct,
+                       .finish = finish_direct,
                        .close = close_direct};
 }

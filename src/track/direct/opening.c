@@ -1,10 +1,10 @@
 #include "track/direct/opening.h"
 
 #include "base/quantile.h"
-#include "map/between.h"
 #include "map/parts.h"
+#include "track/vet.h"
 
-enum { KEYS_TO_START = 8, KEYS_TO_CALIBRATE = 16, MOST_PICTURES = 300 };
+enum { ENOUGH_KEYS = 16, MOST_PICTURES = 300 };
 
 static void clear_picture(void *picture)
 {
@@ -17,6 +17,8 @@ rm_opening *rm_opening_new(const rm_map *dive, rm_pool *pool)
     rm_map *map = rm_map_new();
     map->lens = dive->lens;
     map->lens_given = dive->lens_given;
+    if (!map->lens_given)
+        map->lens.aspect = 1; /* for each opening to measure, and say so */
     rm_opening *opening = g_new(rm_opening, 1);
     *opening = (rm_opening){rm_map_frame_count(dive) - 1,
                             map,
@@ -91,16 +93,20 @@ bool rm_opening_ready(const rm_opening *opening)
     if (!map->part_count || rm_map_frame_at(map, rm_map_frame_count(map) - 1)->part != map->part_count - 1)
         return false;
     g_autoptr(GArray) keys = rm_map_keyframes(map, map->part_count - 1);
-    return keys->len >= (map->lens_given ? KEYS_TO_START : KEYS_TO_CALIBRATE);
+    return keys->len >= ENOUGH_KEYS;
 }
 
-void rm_opening_finish(rm_opening *opening, rm_pool *pool)
+static void keep_note(void *notes, const char *text)
 {
-    rm_map *map = opening->map;
+    g_ptr_array_add(notes, g_strdup(text));
+}
+
+rm_opening_verdict rm_opening_finish(rm_opening *opening, rm_pool *pool)
+{
+    rm_opening_verdict verdict = {.notes = g_ptr_array_new_with_free_func(g_free)};
     rm_mapper_finish(opening->mapper);
-    for (int i = 0; i < rm_map_frame_count(map); i++)
-        rm_map_frame_at(map, i)->key &= rm_map_frame_at(map, i)->part != RM_UNPOSED;
-    rm_map_pose_between(map, pool);
+    rm_map_settle_and_vet(opening->map, &(rm_job){pool, .note = keep_note, .context = verdict.notes}, &verdict.refusal);
+    return verdict;
 }
 
 double rm_opening_nearness(const rm_opening *opening, int frame)

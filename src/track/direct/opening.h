@@ -2,6 +2,7 @@
  * mapped from tracks (track/mapper.h), and their pictures are kept to be followed again. */
 #pragma once
 
+#include "base/error.h"
 #include "track/flow.h"
 #include "track/mapper.h"
 
@@ -26,11 +27,17 @@ void rm_opening_free(rm_opening *opening);
 /* Returns whether this is a keyframe. `luma` is the picture to keep for it. */
 bool rm_opening_push(rm_opening *opening, const rm_frame *frame, const rm_image *luma, const rm_moving *moving);
 
-/* Whether the newest part has enough keyframes to start from, and to tell the lens if that is not given. */
+/* Whether the newest part has enough keyframes to start from, and to tell the lens. */
 bool rm_opening_ready(const rm_opening *opening);
 
-/* Poses all the frames that it can. Nothing can be pushed after this. */
-void rm_opening_finish(rm_opening *opening, rm_pool *pool);
+/* What an opening's tracks say of the lens. The odometry cannot tell: it keeps only what fits the lens that it has. */
+typedef struct {
+    GPtrArray *notes; /* strings; NULL for no verdict */
+    reefmap_error refusal;
+} rm_opening_verdict;
+
+/* Settles its map. Nothing can be pushed after this. The caller unrefs the notes. */
+rm_opening_verdict rm_opening_finish(rm_opening *opening, rm_pool *pool);
 
 /* The median nearness of the points that a posed frame of its map sees. */
 double rm_opening_nearness(const rm_opening *opening, int frame);
