@@ -118,7 +118,7 @@ static bool lock_folder(rm_folder *folder, reefmap_error *error)
 
 bool rm_folder_take(rm_folder *folder, const char *path, const char *const *expected, reefmap_error *error)
 {
-    *folder = (rm_folder){.path = g_strdup(path), .files = json_object(), .created = !exists(path)};
+    *folder = (rm_folder){.path = g_strdup(path), .files = json_object(), .mark = *expected, .created = !exists(path)};
     folder->work = g_build_filename(path, RM_WORK_NAME, NULL);
     folder->staging = g_build_filename(folder->work, "staging", NULL);
     if (!folder->created && !g_file_test(path, G_FILE_TEST_IS_DIR))
@@ -140,6 +140,7 @@ bool rm_folder_claim(rm_folder *folder, const char *const *names, reefmap_error 
             return false;
         json_object_set_new(folder->files, *names, json_true());
     }
+    json_object_set_new(folder->files, folder->mark, json_true()); /* so that a run that broke off can be repeated */
     return write_list(folder, error);
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     char *work;    /* working files, which may be thrown away */
     char *staging; /* inside `work` */
     json_t *files; /* what reefmap wrote: an object whose keys are paths within the folder */
+    const char *mark;
     int lock;
     bool locked, created;
 } rm_folder;

@@ -47,6 +47,19 @@ static void one_command_does_not_remove_the_results_of_another(void **state)
     rm_folder_clear(&folder);
 }
 
+static void a_run_that_broke_off_after_writing_in_place_can_be_repeated(void **state)
+{
+    (void)state;
+    reefmap_error error;
+    rm_folder folder;
+    assert_true(rm_folder_take(&folder, "out", EXPECTED, &error));
+    assert_true(rm_folder_claim(&folder, (const char *const[]){"preview", NULL}, &error));
+    scratch_write("out/preview", "ours");
+    rm_folder_clear(&folder);
+    assert_true(publish(EXPECTED, &error));
+    assert_shell("test ! -e out/preview");
+}
+
 static void a_foreign_list_reaches_nothing_outside(void **state)
 {
     (void)state;
@@ -149,6 +162,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(only_our_own_files_are_replaced_or_removed),
         scratch_test(one_command_does_not_remove_the_results_of_another),
+        scratch_test(a_run_that_broke_off_after_writing_in_place_can_be_repeated),
         scratch_test(a_foreign_list_reaches_nothing_outside),
         scratch_test(a_folder_serves_one_run_at_a_time),
         scratch_test(a_stage_runs_again_only_if_it_must),
