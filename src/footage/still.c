@@ -56,8 +56,9 @@ bool rm_still_load(const char *path, int least_side, rm_still *still, reefmap_er
         still->width = still->rgb.width;
         still->height = still->rgb.height;
     }
-    return still->rgb.pixels || rm_fail(error, REEFMAP_BAD_INPUT, "%s is damaged, or has more than %d million pixels.",
-                                        path, RM_IMAGE_MAX_PIXELS / 1000000);
+    return still->rgb.pixels ||
+           rm_fail(error, REEFMAP_BAD_INPUT, "%s is damaged, or has more than %d pixels a side or %d million in all.",
+                   path, RM_IMAGE_MAX_SIDE, RM_IMAGE_MAX_PIXELS / 1000000);
 }
 
 bool rm_still_read(const char *path, rm_image *rgb, reefmap_error *error)

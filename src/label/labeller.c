@@ -48,7 +48,18 @@ static bool open_masks(rm_labeller *labeller, const char *folder, const char *cl
     g_autoptr(GList) paths = g_list_sort(g_hash_table_get_values(labeller->masks), (GCompareFunc)strcmp);
     for (const GList *path = paths; path; path = path->next)
         stamp_file(labeller, path->data);
-    return labeller->classes != NULL;
+    g_autoptr(GList) frames = g_hash_table_get_keys(labeller->masks);
+    labeller->info.first_mask = INT_MAX;
+    for (const GList *frame = frames; frame; frame = frame->next) {
+        labeller->info.first_mask = MIN(labeller->info.first_mask, GPOINTER_TO_INT(frame->data));
+        labeller->info.last_mask = MAX(labeller->info.last_mask, GPOINTER_TO_INT(frame->data));
+    }
+    g_auto(rm_labels) first = {0}; /* so that masks of the wrong kind are refused before the long work */
+    if (!labeller->classes || !rm_mask_read(paths->data, labeller->classes, &first, error))
+        return false;
+    labeller->info.mask_width = first.ids.width;
+    labeller->info.mask_height = first.ids.height;
+    return true;
 }
 
 /* A table that is given may rename and regroup a model's classes. But it is read by id, so another model's table would

@@ -8,6 +8,7 @@
 #include "surface/vote.h"
 #include "survey/camera.h"
 #include "survey/options.h"
+#include "survey/ready_labels.h"
 #include "survey/run.h"
 #include "survey/summary.h"
 #include "survey/tracking.h"
@@ -53,6 +54,8 @@ static bool make_path(void *context, json_t *facts, reefmap_error *error)
     const rm_footage_info *info = rm_footage_about(run->footage);
     json_object_set_new(facts, "footage", rm_summary_of_footage(info));
     if (camera && !rm_camera_fit(camera, info->width, info->height, &run->lens, error))
+        return false;
+    if (!rm_run_check_ready_labels(run, error))
         return false;
 
     g_autofree char *pictures_path = rm_stage_file(&run->stages, RM_STAGE_PATH, PICTURES_FILE);
@@ -253,6 +256,8 @@ static bool make_labels(void *context, json_t *facts, reefmap_error *error)
 
 bool rm_run_labels(rm_run *run, reefmap_error *error)
 {
+    if (!rm_run_check_ready_labels(run, error)) /* again, since the path may have been reused */
+        return false;
     if (!run->labelled) {
         run->classes = run->boxes ? g_memdup2(run->boxes->classes, sizeof(rm_classes)) : g_new0(rm_classes, 1);
         return true;

@@ -42,6 +42,24 @@ static void footage_without_a_swim_gives_no_map(void **state)
     }
 }
 
+static void labels_made_for_other_frames_are_refused(void **state)
+{
+    (void)state;
+    assert_shell(
+        "mkdir turned colour; ffmpeg -v error -i dive/masks/000000.png -vf transpose turned/0.png;"
+        "ffmpeg -v error -i dive/video.mp4 -frames 1 colour/0.png;"
+        "scale() { awk -F, -v OFS=, -v by=$1 'NR > 1 { for (i = 3; i <= 6; i++) $i *= by } 1' dive/boxes.csv; };"
+        "scale 2 >large.csv; scale 0.6 >small.csv");
+    assert_run(2, "lie the other way (480 x 270)", MAP "dive/video.mp4 -o out --masks turned");
+    assert_run(2, "colour/0.png", MAP "dive/video.mp4 -o out --masks colour");
+    assert_run(2, "the frames are 480 x 270", MAP "dive/video.mp4 -o out --boxes large.csv");
+    assert_run(2, "the frames are 480 x 270", MAP "dive/video.mp4 -o out --boxes small.csv");
+    assert_run(2, "Number them from 0",
+               "mkdir from1; ffmpeg -v error -i dive/masks/%%06d.png from1/%%06d.png;" MAP
+               "dive/video.mp4 -o out --masks from1");
+    assert_false(scratch_exists("out"));
+}
+
 static void other_peoples_files_are_safe(void **state)
 {
     (void)state;
@@ -79,6 +97,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_usage_names_the_option),
         cmocka_unit_test(footage_without_a_swim_gives_no_map),
+        cmocka_unit_test(labels_made_for_other_frames_are_refused),
         cmocka_unit_test(other_peoples_files_are_safe),
         cmocka_unit_test(the_caller_can_stop_a_survey),
     };

@@ -1,8 +1,10 @@
-/* Any bytes, as a lens, as safetensors and as a taught model, are refused, or read and then fit for use. */
+/* Any bytes, as a lens, a photometric calibration, safetensors or a taught model, are refused, or read and then fit for
+ * use. */
 #include "fuzz.h"
 #include "label/taught.h"
 #include "network/weights.h"
 #include "survey/camera.h"
+#include "track/direct/photometric.h"
 
 static void read_lens(const char *path)
 {
@@ -11,6 +13,18 @@ static void read_lens(const char *path)
     if (!rm_camera_read(path, &lens, &error) || !rm_camera_fit(path, 960, 540, &lens, &error))
         return;
     g_assert(fabs(rm_norm(rm_lens_ray(&lens, (rm_vec2){0, 0})) - 1) < 1e-6);
+}
+
+static void read_photometric(const char *name, const uint8_t *bytes, size_t size)
+{
+    g_autofree char *path = g_build_filename(name, name, NULL);
+    fuzz_save(path, bytes, size);
+    reefmap_error error;
+    g_autoptr(rm_photometric) photometric = rm_photometric_open(name, 2, 2, &error);
+    g_auto(rm_frame) frame = rm_frame_new(2, 2);
+    frame.luma.pixels[0] = UINT8_MAX;
+    for (; photometric && frame.index < 3 && rm_photometric_correct(photometric, &frame, &error); frame.index++)
+        frame.time += 0.1;
 }
 
 static void read_taught(const char *path)
@@ -42,6 +56,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     read_weights(bytes, size);
     read_lens(RM_WEIGHTS_FILE);
     read_taught(RM_WEIGHTS_FILE);
+    read_photometric("pcalib.txt", bytes, size);
+    read_photometric("times.txt", bytes, size);
 
     /* Chance would seldom keep a header's length right, so the bytes also serve as both header and tensors. */
     guint64 length = size;

@@ -15,6 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         rm_attitude attitude = rm_telemetry_at(&gpmf, 0.09 * i, i);
         g_assert(fabs(rm_norm(attitude.down) - attitude.has_down) < 1e-6);
         g_assert(fabs(rm_norm(attitude.cam_from_start.row[0]) - attitude.has_turn) < 1e-6);
+        g_assert(isfinite(rm_telemetry_exposure(&gpmf, 0.09 * i)));
     }
     return 0;
 }
