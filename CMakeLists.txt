@@ -69,6 +69,9 @@ set_target_properties(command PROPERTIES OUTPUT_NAME reefmap)
 add_executable(example examples/map.c)
 target_link_libraries(example PRIVATE reefmap)
 
+add_executable(serial EXCLUDE_FROM_ALL bench/serial.c)
+target_link_libraries(serial PRIVATE reefmap_core)
+
 include(cmake/Install.cmake)
 
 enable_testing()
