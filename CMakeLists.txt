@@ -35,21 +35,21 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libturbojpeg
   qhull_r
 )
-find_path(CHOLMOD_INCLUDE cholmod.h PATH_SUFFIXES suitesparse REQUIRED)
-find_library(CHOLMOD_LIBRARY cholmod REQUIRED)
+find_path(AMD_INCLUDE amd.h PATH_SUFFIXES suitesparse REQUIRED)
+find_library(AMD_LIBRARY amd REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 # Tests link the library's insides, which the installed library hides.
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 add_library(reefmap_core STATIC ${SOURCES})
 target_include_directories(reefmap_core PUBLIC include src)
-target_include_directories(reefmap_core SYSTEM PRIVATE ${CHOLMOD_INCLUDE})
+target_include_directories(reefmap_core SYSTEM PRIVATE ${AMD_INCLUDE})
 target_compile_definitions(reefmap_core PUBLIC REEFMAP_VERSION="${PROJECT_VERSION}")
 
 include(cmake/Embed.cmake)
 include(cmake/Networks.cmake) # linked first, so that the newer libstdc++ beside ONNX Runtime is the one loaded
 include(cmake/Exports.cmake)
-target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${CHOLMOD_LIBRARY} ${CSV_LIBRARY} Threads::Threads m)
+target_link_libraries(reefmap_core PUBLIC PkgConfig::LIBRARIES ${AMD_LIBRARY} ${CSV_LIBRARY} Threads::Threads m)
 
 add_library(reefmap SHARED $<TARGET_OBJECTS:reefmap_core>)
 target_include_directories(reefmap PUBLIC include)

@@ -1,7 +1,8 @@
 /* serial VIDEO MASKS LENGTH DIR: how much of a survey would hold back a machine with many cores.
  *
- * This file stands in for base/pool.c. It does all the work on one thread, times each piece in processor time, and
- * keeps the clock that CORES cores would have shown. Waits for the disk and for memory are not counted. */
+ * This file stands in for base/pool.c. It does all the pool's work on one thread, times each piece in processor time,
+ * and keeps the clock that CORES cores would have shown. FFmpeg's own threads are taken to keep ahead, and waits for
+ * the disk and for memory are not counted. */
 #include <glib.h>
 #include <math.h>
 #include <stdio.h>
@@ -22,11 +23,16 @@ static double serial; /* seconds of the caller's own, outside all shared work */
 static double left_off;
 static int depth;
 
-static double worked(void)
+static double seconds_by(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static double worked(void)
+{
+    return seconds_by(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* How long the piece would take, with the work that it shares out. The clock is left where it was. */
@@ -97,11 +103,11 @@ static bool charge(void *context, const char *name, double done)
     while (stages[i].name && !g_str_equal(stages[i].name, name))
         i++;
     stages[i].name = stages[i].name ? stages[i].name : g_strdup(name);
-    double now = worked(), own = serial + now - left_off;
-    stages[i].work += now - last.work;
+    double now = worked(), own = serial + now - left_off, all = seconds_by(CLOCK_PROCESS_CPUTIME_ID);
+    stages[i].work += all - last.work;
     stages[i].serial += own - last.serial;
     stages[i].clock += now - saved - last.clock;
-    last.work = now, last.serial = own, last.clock = now - saved;
+    last.work = all, last.serial = own, last.clock = now - saved;
     return true;
 }
 

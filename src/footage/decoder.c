@@ -12,7 +12,7 @@
 
 static const char STILL_FORMATS[] = "png_pipe,tiff_pipe,bmp_pipe,webp_pipe,jpeg_pipe";
 
-enum { MAX_DECODER_THREADS = 8, PIXELS_WORTH_THREADS = 1280 * 720 };
+enum { MAX_DECODER_THREADS = 8, PLENTY_OF_THREADS = 4, PIXELS_WORTH_THREADS = 1280 * 720 };
 
 static void silence_ffmpeg(void)
 {
@@ -108,8 +108,8 @@ bool rm_decoder_attach(rm_decoder *decoder, const char *name, bool still, int th
     decoder->codec->pkt_timebase = decoder->stream->time_base;
     decoder->codec->max_pixels = still ? RM_IMAGE_MAX_PIXELS : RM_VIDEO_MAX_SIDE * RM_VIDEO_MAX_SIDE;
     bool large = format->width * format->height > PIXELS_WORTH_THREADS;
-    decoder->codec->thread_count = large ? MIN(threads, MAX_DECODER_THREADS) : 1;
-    if (decoder->codec->thread_count > 1)
+    decoder->codec->thread_count = large || threads >= PLENTY_OF_THREADS ? MIN(threads, MAX_DECODER_THREADS) : 1;
+    if (large && threads > 1)
         rm_hardware_offer(decoder->codec);
     return (codec && avcodec_open2(decoder->codec, codec, NULL) >= 0) ||
            rm_fail(error, REEFMAP_BAD_INPUT, "%s is coded as %s, which cannot be decoded. Convert it to H.264 or HEVC.",
@@ -210,19 +210,22 @@ typedef struct {
 static const matrix_change FROM_BT601 = {{-0.118188F, -0.212685F}, {1.018640F, 0.114618F}, {0.075049F, 1.025327F}};
 static const matrix_change FROM_BT2020 = {{0.018149F, -0.095132F}, {1.004123F, 0.051267F}, {-0.011524F, 0.996782F}};
 
-RM_KERNEL static void change_matrix(matrix_change change, int width, uint8_t *restrict above, uint8_t *restrict below,
-                                    uint8_t *restrict cb, uint8_t *restrict cr)
+/* Two rows of luma, and one of each chroma. `lifts` is room for a row of luma. */
+RM_KERNEL static void change_matrix(matrix_change change, int width, uint8_t *restrict luma, uint8_t *restrict cb,
+                                    uint8_t *restrict cr, int16_t *restrict lifts)
 {
     for (ptrdiff_t x = 0; x < width; x++) {
         float blue = (float)(cb[x] - RM_NO_CHROMA), red = (float)(cr[x] - RM_NO_CHROMA);
-        float lift = change.luma[0] * blue + change.luma[1] * red;
+        int lift = (int)(change.luma[0] * blue + change.luma[1] * red + (RM_NO_CHROMA + 0.5F)) - RM_NO_CHROMA;
+        lifts[2 * x] = lifts[2 * x + 1] = (int16_t)lift;
         cb[x] = rm_byte(RM_NO_CHROMA + change.cb[0] * blue + change.cb[1] * red);
         cr[x] = rm_byte(RM_NO_CHROMA + change.cr[0] * blue + change.cr[1] * red);
-        for (ptrdiff_t i = 2 * x; i < 2 * x + 2; i++) {
-            above[i] = rm_byte((float)above[i] + lift);
-            below[i] = rm_byte((float)below[i] + lift);
-        }
     }
+    for (int row = 0; row < 2; row++, luma += (ptrdiff_t)2 * width)
+        for (int x = 0; x < 2 * width; x++) {
+            int16_t value = (int16_t)(luma[x] + lifts[x]);
+            luma[x] = (uint8_t)CLAMP(value, 0, UINT8_MAX);
+        }
 }
 
 /* Like FFmpeg, takes an untagged picture for BT.601. */
@@ -231,10 +234,10 @@ static void convert_to_bt709(enum AVColorSpace space, rm_frame *frame)
     if (space == AVCOL_SPC_BT709)
         return;
     matrix_change change = space == AVCOL_SPC_BT2020_NCL || space == AVCOL_SPC_BT2020_CL ? FROM_BT2020 : FROM_BT601;
+    g_autofree int16_t *lifts = g_new(int16_t, frame->luma.width);
     for (ptrdiff_t y = 0, width = frame->cb.width; y < frame->cb.height; y++)
-        change_matrix(change, frame->cb.width, frame->luma.pixels + 4 * y * width,
-                      frame->luma.pixels + (4 * y + 2) * width, frame->cb.pixels + y * width,
-                      frame->cr.pixels + y * width);
+        change_matrix(change, frame->cb.width, frame->luma.pixels + 4 * y * width, frame->cb.pixels + y * width,
+                      frame->cr.pixels + y * width, lifts);
 }
 
 static bool is_planar_yuv(const AVPixFmtDescriptor *format)

@@ -1,7 +1,9 @@
-/* A sparse symmetric system of square blocks, solved by CHOLMOD. */
+/* A sparse symmetric system of square blocks, each at most 8 wide. */
 #pragma once
 
 #include <stdbool.h>
+
+#include "base/pool.h"
 
 enum { RM_BLOCK = 6, RM_BLOCK_AREA = RM_BLOCK * RM_BLOCK };
 
@@ -19,4 +21,4 @@ static inline rm_blocks *rm_blocks_new(int rows, const int *starts, const int *c
 
 /* `values` holds the blocks in that order, each row by row. Replaces `b` with the solution.
  * False unless the matrix is positive definite. */
-bool rm_blocks_solve(rm_blocks *blocks, const double *values, double *b);
+bool rm_blocks_solve(rm_blocks *blocks, const double *values, double *b, rm_pool *pool);

@@ -90,7 +90,7 @@ static bool open_builtin(rm_labeller *labeller, reefmap_error *error)
     const void *bytes = rm_segmenter_builtin_bytes(&size);
     g_checksum_update(labeller->fingerprint, bytes, (gssize)size);
     labeller->info.cheap = true;
-    labeller->segmenter = rm_segmenter_builtin(&labeller->classes, error);
+    labeller->segmenter = rm_segmenter_builtin(1, &labeller->classes, error);
     return labeller->segmenter != NULL;
 }
 

@@ -35,14 +35,14 @@ const void *rm_segmenter_builtin_bytes(size_t *size)
     return rm_embedded_builtin_model;
 }
 
-rm_segmenter *rm_segmenter_builtin(rm_classes **classes, reefmap_error *error)
+rm_segmenter *rm_segmenter_builtin(int threads, rm_classes **classes, reefmap_error *error)
 {
     const char *origin = "The built-in model";
     if (!*classes)
         *classes = rm_classes_open("builtin", error);
     return rm_segmenter_new(
-        rm_network_from_bytes(rm_embedded_builtin_model, RM_EMBEDDED_SIZE(builtin_model), origin, 1, error), origin,
-        error);
+        rm_network_from_bytes(rm_embedded_builtin_model, RM_EMBEDDED_SIZE(builtin_model), origin, threads, error),
+        origin, error);
 }
 
 static rm_classes *lacks_table(const char *model, const char *path, reefmap_error *error)

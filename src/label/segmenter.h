@@ -13,7 +13,7 @@ rm_segmenter *rm_segmenter_new(rm_network *network, const char *origin, reefmap_
 rm_classes *rm_classes_of_onnx(const rm_network *network, const char *path, reefmap_error *error);
 
 /* Each also gives the model's class table, unless *classes is already set. */
-rm_segmenter *rm_segmenter_builtin(rm_classes **classes, reefmap_error *error);
+rm_segmenter *rm_segmenter_builtin(int threads, rm_classes **classes, reefmap_error *error);
 rm_segmenter *rm_segmenter_from_folder(const char *folder, int threads, rm_classes **classes, reefmap_error *error);
 void rm_segmenter_free(rm_segmenter *segmenter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_segmenter, rm_segmenter_free)

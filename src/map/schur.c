@@ -373,7 +373,7 @@ bool rm_schur_step(rm_schur *s, double damping, double share)
     rm_parallel_for(bundle->pool, s->batches, eliminate_batch, s);
     rm_parallel_for(bundle->pool, s->rows, sum_row, s);
     sum_lens_row(s);
-    if (!rm_blocks_solve(s->blocks, s->values, s->step))
+    if (!rm_blocks_solve(s->blocks, s->values, s->step, bundle->pool))
         return false;
     for (int i = 0; i < (s->rows + 1) * RM_BLOCK; i++)
         s->step[i] *= share;

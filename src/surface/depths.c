@@ -1,19 +1,25 @@
 #include "surface/depths.h"
 
+#include "base/channel.h"
 #include "base/file.h"
 #include "surface/depth_file.h"
 #include "surface/stereo.h"
 
-/* Each lane takes views from the batch until none is left, and keeps its memory from batch to batch. */
-enum { VIEWS_A_LANE = 6, MOST_LANES = 16 };
+enum { VIEWS_A_THREAD = 8, MOST_THREADS = 32 };
+
+typedef struct {
+    rm_depth_view views[VIEWS_A_THREAD * MOST_THREADS]; /* left empty where a picture is missing */
+    const rm_plan *plans;
+    int count;
+} shelf;
 
 typedef struct {
     const rm_map *map;
     const rm_store *pictures;
-    const rm_plan *plans;
-    int count, next;
-    rm_depth_view views[VIEWS_A_LANE * MOST_LANES]; /* left empty where a picture is missing */
-    rm_stereo_memory memory[MOST_LANES];
+    FILE *stream;
+    shelf *measuring, *writing; /* one batch is written while the next is measured */
+    rm_channel *spare;          /* rm_stereo_memory that no thread is using */
+    reefmap_error error;
 } batch;
 
 static rm_depth_view measure_view(const batch *b, const rm_plan *plan, rm_stereo_memory *memory)
@@ -31,26 +37,38 @@ static rm_depth_view measure_view(const batch *b, const rm_plan *plan, rm_stereo
     return view;
 }
 
-static void run_lane(void *context, int lane)
+static void write_views(batch *b)
 {
-    batch *b = context;
-    for (int i; (i = g_atomic_int_add(&b->next, 1)) < b->count;)
-        b->views[i] = measure_view(b, &b->plans[i], &b->memory[lane]);
+    shelf *done = b->writing;
+    for (int i = 0; i < done->count; i++) {
+        if (done->views[i].depth)
+            rm_depth_file_add(b->stream, &done->views[i]);
+        else
+            rm_fail(&b->error, REEFMAP_FAILED,
+                    "The saved pictures around frame %d are missing or of another size: map the dive again",
+                    rm_map_frame_at(b->map, done->plans[i].frame)->index);
+        rm_depth_view_clear(&done->views[i]);
+    }
+    done->count = 0;
 }
 
-static bool write_batch(batch *b, FILE *stream, reefmap_error *error)
+static void measure_or_write(void *context, int i)
 {
-    bool whole = true;
-    for (int i = 0; i < b->count; i++) {
-        if (b->views[i].depth)
-            rm_depth_file_add(stream, &b->views[i]);
-        else
-            whole = rm_fail(error, REEFMAP_FAILED,
-                            "The saved pictures around frame %d are missing or of another size: map the dive again",
-                            rm_map_frame_at(b->map, b->plans[i].frame)->index);
-        rm_depth_view_clear(&b->views[i]);
+    batch *b = context;
+    if (i == b->measuring->count) { /* last, to fill the time in which the others finish */
+        write_views(b);
+        return;
     }
-    return whole;
+    rm_stereo_memory *memory = rm_channel_take(b->spare, 0);
+    memory = memory ? memory : g_new0(rm_stereo_memory, 1);
+    b->measuring->views[i] = measure_view(b, &b->measuring->plans[i], memory);
+    rm_channel_put(b->spare, memory);
+}
+
+static void free_memory(void *memory)
+{
+    rm_stereo_memory_clear(memory);
+    g_free(memory);
 }
 
 bool rm_depths_measure(const rm_map *map, const rm_store *pictures, const char *path, const rm_job *job,
@@ -61,18 +79,20 @@ bool rm_depths_measure(const rm_map *map, const rm_store *pictures, const char *
         return false;
     rm_depth_file_begin(out.stream);
     g_autoptr(GArray) plans = rm_plan_views(map);
-    int lanes = MIN(rm_pool_threads(job->pool), MOST_LANES), total = (int)plans->len;
-    batch b = {.map = map, .pictures = pictures};
+    int size = VIEWS_A_THREAD * MIN(rm_pool_threads(job->pool), MOST_THREADS), total = (int)plans->len;
+    shelf shelves[2] = {0};
+    batch b = {map, pictures, out.stream, &shelves[0], &shelves[1], .spare = rm_channel_new(free_memory)};
     bool going = true;
-    for (int done = 0; going && done < total; done += b.count) {
-        b.plans = &g_array_index(plans, rm_plan, done);
-        b.count = MIN(total - done, lanes * VIEWS_A_LANE);
-        b.next = 0;
-        rm_parallel_for(job->pool, lanes, run_lane, &b);
-        going = write_batch(&b, out.stream, error) &&
-                rm_job_progress(job, "depth", (double)(done + b.count) / total, error);
+    for (int done = 0; going && done < total; done += size) {
+        b.measuring->plans = &g_array_index(plans, rm_plan, done);
+        b.measuring->count = MIN(total - done, size);
+        rm_parallel_for(job->pool, b.measuring->count + 1, measure_or_write, &b);
+        shelf *written = b.writing;
+        b.writing = b.measuring;
+        b.measuring = written;
+        going = !b.error.status && rm_job_progress(job, "depth", (double)(done + b.writing->count) / total, error);
     }
-    for (int lane = 0; lane < lanes; lane++)
-        rm_stereo_memory_clear(&b.memory[lane]);
-    return going && rm_output_commit(&out, error);
+    write_views(&b);
+    rm_channel_free(b.spare);
+    return rm_all_well(&b.error, 1, error) && going && rm_output_commit(&out, error);
 }

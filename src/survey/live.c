@@ -131,7 +131,7 @@ static bool open_preview(rm_run *run, reefmap_error *error)
 char *rm_run_live(rm_run *run, reefmap_watcher *watch, reefmap_error *error)
 {
     g_autofree rm_classes *builtin_classes = NULL;
-    g_autoptr(rm_segmenter) builtin = rm_segmenter_builtin(&builtin_classes, error);
+    g_autoptr(rm_segmenter) builtin = rm_segmenter_builtin(1, &builtin_classes, error);
     if (!builtin || !open_preview(run, error))
         return NULL;
     g_autofree char *preview = g_build_filename(run->folder.path, "preview.jpg", NULL);

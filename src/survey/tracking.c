@@ -29,8 +29,9 @@ rm_map *rm_track_footage(rm_footage *footage, rm_tracker_options options, rm_sto
     options.stills = info->stills;
     options.focal_hint = info->focal_hint;
     g_autoptr(rm_tracker) tracker = rm_tracker_new(&options, &sliced, error);
+    int glancing = CLAMP(rm_pool_threads(job->pool) / 2, 1, 4); /* each keyframe waits for the built-in model */
     g_autofree rm_classes *classes = NULL;
-    g_autoptr(rm_segmenter) builtin = tracker ? rm_segmenter_builtin(&classes, error) : NULL;
+    g_autoptr(rm_segmenter) builtin = tracker ? rm_segmenter_builtin(glancing, &classes, error) : NULL;
     if (!builtin)
         return NULL;
     rm_moving moving = rm_moving_by(builtin);

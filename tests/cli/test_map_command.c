@@ -15,7 +15,7 @@ static double truth(const char *key)
 static void a_dive_becomes_a_survey(void **state)
 {
     (void)state;
-    assert_run(0, "Report: whole/report.html", "reefmap map --threads 3 " DIVE "-o whole --length 3");
+    assert_run(0, "Report: whole/report.html", "reefmap map --threads 5 " DIVE "-o whole --length 3");
     assert_follows("plain", "whole", 100, 0.3);
     assert_summary("whole", "up.source", "'gravity'");
     assert_summary("whole", "notes", "[]");

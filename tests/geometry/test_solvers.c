@@ -78,32 +78,46 @@ static void turning_alone_has_no_parallax(void **state)
     assert_between(turn_between(found, turn), 0, 1e-5);
 }
 
+/* Each block above the diagonal is there by chance, one in `sparsity`. */
+static void check_sparse_solver(int side, int rows, int sparsity, rm_pool *pool, rm_random *random)
+{
+    int size = side * rows, count = 0;
+    g_autofree int *starts = g_new0(int, rows + 1), *columns = g_new(int, (size_t)rows *rows);
+    g_autofree double *dense = g_new0(double, (size_t)size *size), *values = g_new(double, (size_t)size *size);
+    g_autofree double *x = g_new(double, size), *y = g_new(double, size);
+    for (int row = 0; row < rows; starts[++row] = count)
+        for (int column = row; column < rows; column++) {
+            if (column > row && rm_random_below(random, sparsity))
+                continue;
+            for (int k = 0; k < side * side; k++) {
+                int i = row * side + k / side, j = column * side + k % side;
+                if (j >= i)
+                    dense[j * size + i] = dense[i * size + j] = rm_random_normal(random) + (i == j ? 60 : 0);
+                values[count * side * side + k] = dense[i * size + j];
+            }
+            columns[count++] = column;
+        }
+    for (int i = 0; i < size; i++)
+        x[i] = y[i] = rm_random_normal(random);
+    rm_blocks *blocks = rm_blocks_new_sized(side, rows, starts, columns);
+    assert_true(rm_blocks_solve(blocks, values, x, pool));
+    assert_true(rm_solve(dense, y, size));
+    for (int i = 0; i < size; i++)
+        assert_near(x[i], y[i], 1e-12);
+    values[0] = -1;
+    assert_false(rm_blocks_solve(blocks, values, x, pool));
+    rm_blocks_free(blocks);
+}
+
 static void the_sparse_solver_agrees_with_the_dense_one(void **state)
 {
     (void)state;
-    enum { ROWS = 3, SIZE = ROWS * RM_BLOCK };
-    static const int starts[] = {0, 2, 4, 5}, columns[] = {0, 2, 1, 2, 2};
     rm_random random = {5};
-    double dense[SIZE * SIZE] = {0}, values[5 * RM_BLOCK_AREA], x[SIZE], y[SIZE];
-    for (int i = 0; i < SIZE; i++) {
-        x[i] = y[i] = rm_random_normal(&random);
-        for (int k = starts[i / RM_BLOCK]; k < starts[i / RM_BLOCK + 1]; k++) {
-            for (int c = 0; c < RM_BLOCK; c++) {
-                int j = columns[k] * RM_BLOCK + c;
-                if (j >= i)
-                    dense[j * SIZE + i] = dense[i * SIZE + j] = rm_random_normal(&random) + (i == j ? 20 : 0);
-                values[k * RM_BLOCK_AREA + i % RM_BLOCK * RM_BLOCK + c] = dense[i * SIZE + j];
-            }
-        }
-    }
-    rm_blocks *blocks = rm_blocks_new(ROWS, starts, columns);
-    assert_true(rm_blocks_solve(blocks, values, x));
-    assert_true(rm_solve(dense, y, SIZE));
-    for (int i = 0; i < SIZE; i++)
-        assert_near(x[i], y[i], 1e-12);
-    values[0] = -1;
-    assert_false(rm_blocks_solve(blocks, values, x));
-    rm_blocks_free(blocks);
+    rm_pool *pool = rm_pool_new(3);
+    for (int trial = 0; trial < 40; trial++)
+        check_sparse_solver(1 + trial % 8, 1 + trial / 2, 1 + trial % 7, NULL, &random);
+    check_sparse_solver(RM_BLOCK, 70, 3, pool, &random);
+    rm_pool_free(pool);
 }
 
 static void eigenvalues_and_quantiles_come_in_order(void **state)

@@ -174,7 +174,7 @@ static void tracking_avoids_open_water_unless_there_is_nothing_else(void **state
     (void)state;
     reefmap_error error;
     g_autofree rm_classes *classes = NULL;
-    g_autoptr(rm_segmenter) builtin = rm_segmenter_builtin(&classes, &error);
+    g_autoptr(rm_segmenter) builtin = rm_segmenter_builtin(1, &classes, &error);
     g_auto(rm_image) rgb = water_over_rock();
     g_auto(rm_frame) frame = rm_frame_from_rgb(&rgb, rgb.width, rgb.height);
     g_auto(rm_image) mask = rm_swimmers_find(builtin, &frame);

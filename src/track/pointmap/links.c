@@ -126,7 +126,8 @@ void rm_links_adjust(const rm_link *links, int link_count, rm_similarity *world_
             add_look(&looks[i], &p, values, steps);
         for (int i = 0; i < rows * RM_SIM3; i++)
             block_at(&p, values, i / RM_SIM3, i / RM_SIM3)[i % RM_SIM3 * (RM_SIM3 + 1)] += DAMPING;
-        if (!rm_blocks_solve(blocks, values, steps) || !(move_cameras(world_from_cam + held, rows, steps) > SETTLED))
+        if (!rm_blocks_solve(blocks, values, steps, NULL) ||
+            !(move_cameras(world_from_cam + held, rows, steps) > SETTLED))
             break;
     }
     rm_blocks_free(blocks);
