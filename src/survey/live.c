@@ -130,12 +130,15 @@ static bool open_preview(rm_run *run, reefmap_error *error)
 
 char *rm_run_live(rm_run *run, reefmap_watcher *watch, reefmap_error *error)
 {
+    if (!open_preview(run, error))
+        return NULL;
+    /* The recording starts first, as a model may take long to load. */
+    g_autoptr(rm_stream) stream = rm_stream_open(run->options.footage.paths[0], run->folder.path);
     g_autofree rm_classes *builtin_classes = NULL;
     g_autoptr(rm_segmenter) builtin = rm_segmenter_builtin(1, &builtin_classes, error);
-    if (!builtin || !open_preview(run, error))
+    if (!builtin || !rm_run_open_inputs(run, error))
         return NULL;
     g_autofree char *preview = g_build_filename(run->folder.path, "preview.jpg", NULL);
-    g_autoptr(rm_stream) stream = rm_stream_open(run->options.footage.paths[0], run->folder.path);
     live l = {
         run, watch, stream, .moving = rm_moving_by(builtin), .finder = {run->labeller, run->boxes}, .preview = preview};
     while (take_frame(&l))

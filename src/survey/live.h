@@ -3,6 +3,6 @@
 
 #include "survey/run.h"
 
-/* Follows the run's stream with its lens and labels. Returns the path of the file that holds the stream, for the
+/* Opens the run's inputs, and follows its stream. Returns the path of the file that holds the stream, for the
  * caller to free. */
 char *rm_run_live(rm_run *run, reefmap_watcher *watch, reefmap_error *error);

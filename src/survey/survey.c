@@ -145,7 +145,7 @@ reefmap_survey *reefmap_map_live(const reefmap_options *options, reefmap_watcher
         return NULL;
     }
     g_auto(rm_run) run = {.options = *options};
-    if (!rm_run_begin(&run, options->output, &options->control, error) || !rm_run_open_inputs(&run, error))
+    if (!rm_run_begin(&run, options->output, &options->control, error))
         return NULL;
     read_from(&run, rm_run_live(&run, watch, error));
     run.started = g_get_monotonic_time();
