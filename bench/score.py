@@ -135,8 +135,8 @@ def score_cloud(points: Array, labels: Array | None, corners: Array, truth: Trut
     return figures
 
 
-def top_view(corners: Array, class_id: Array, origin: Array, shape: tuple[int, ...]) -> Array:
-    """The class that a plumb line meets first at each grid node."""
+def top_view(corners: Array, class_id: Array, origin: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """The class that a plumb line meets first at each grid node, and its height."""
     flat = (corners[..., :2] - origin) / CELL
     low, high = np.ceil(flat.min(1)).astype(int), np.floor(flat.max(1)).astype(int)
     nodes, heights, classes = [], [], []
@@ -149,40 +149,46 @@ def top_view(corners: Array, class_id: Array, origin: Array, shape: tuple[int, .
         nodes.append(np.ravel_multi_index((low[t] + step).T, shape))
         heights.append((weight * corners[t, :, 2]).sum(1) / weight.sum(1))
         classes.append(class_id[t])
-    order, view = np.argsort(np.concatenate(heights)), np.zeros(np.prod(shape), np.uint8)
-    view[np.concatenate(nodes)[order]] = np.concatenate(classes)[order]
-    return view.reshape(shape)
+    order, view, z = np.argsort(np.concatenate(heights)), np.zeros(shape, np.uint8), np.full(shape, np.nan)
+    view.flat[np.concatenate(nodes)[order]] = np.concatenate(classes)[order]
+    z.flat[np.concatenate(nodes)[order]] = np.concatenate(heights)[order]
+    return view, z
+
+
+def footprint_of(points: Array, origin: Array, shape: tuple[int, ...]) -> Array:
+    """The grid nodes that the points cover. Holes behind colonies count."""
+    nodes, footprint = np.rint((points[:, :2] - origin) / CELL).astype(int), np.zeros(shape, bool)
+    footprint[tuple(nodes[np.all((nodes >= 0) & (nodes < shape), 1)].T)] = True
+    closed: Array = ndimage.minimum_filter(ndimage.maximum_filter(footprint, 11), 11)
+    return closed
 
 
 def score_cover(rows: Rows, points: Array, corners: Array, truth: Truth) -> Figures:
     low, high = truth["position"][:, :2].min(0) - 5, truth["position"][:, :2].max(0) + 5
     shape = tuple(np.ceil((high - low) / CELL).astype(int) + 1)
-    footprint = np.zeros(shape, bool)
-    footprint[
-        tuple(
-            np.rint((points[np.all((points[:, :2] > low) & (points[:, :2] < high), 1), :2] - low) / CELL).astype(int).T
-        )
-    ] = True
-    footprint = ndimage.minimum_filter(ndimage.maximum_filter(footprint, 11), 11)  # holes behind colonies count
     near = np.all((corners[:, 0, :2] > low) & (corners[:, 0, :2] < high), 1)
-    area = np.bincount(top_view(corners[near], truth["class_id"][near], low, shape)[footprint], minlength=40).astype(
-        float
-    )
+    classes = top_view(corners[near], truth["class_id"][near], low, shape)[0]
+    area = np.bincount(classes[footprint_of(points, low, shape)], minlength=40).astype(float)
     area[[0, TAPE]] = 0
     true = {name: 100 * area[i] / area.sum() for i, name in NAMES.items()}
     given = {row["class"]: float(row["percent"]) for row in rows}
     return dict(cover_error_points=sum(abs(true.get(name, 0) - given.get(name, 0)) for name in true | given) / 2)
 
 
-def score_colonies(rows: Rows, path: Path3D, truth: Truth) -> Figures:
-    if not rows:
-        return dict(colony_recall_pct=0.0, colony_precision_pct=0.0)
+def match_colonies(rows: Rows, path: Path3D, truth: Truth) -> list[tuple[dict[str, str], int]]:
+    """Rows, each with the index of its true colony."""
     centres = path.to_truth(np.array([[float(row[k]) for k in "xyz"] for row in rows]))
     reach = np.maximum(0.1, 0.5 * truth["colony_diameter"])
     cost = np.linalg.norm(centres[:, None] - truth["colony_centre"], axis=2) / reach
-    pairs = [
+    return [
         (rows[i], j) for i, j in zip(*optimize.linear_sum_assignment(np.where(cost < 1, cost, 1e3))) if cost[i, j] < 1
     ]
+
+
+def score_colonies(rows: Rows, path: Path3D, truth: Truth) -> Figures:
+    if not rows:
+        return dict(colony_recall_pct=0.0, colony_precision_pct=0.0)
+    pairs = match_colonies(rows, path, truth)
     seen = [(row, j) for row, j in pairs if truth["colony_seen"][j]]
     figures = dict(
         colony_recall_pct=100 * len(seen) / truth["colony_seen"].sum(),
