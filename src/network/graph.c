@@ -5,7 +5,8 @@
 #include "network/runtime.h"
 
 #define RUNTIME_DOMAIN "com.microsoft"
-enum { OPSET = 20, MAX_ATTRIBUTES = 4, MAX_OUTPUTS = 8 };
+/* With a later set of operators, the runtime resizes without its vector kernels. */
+enum { OPSET = 17, MAX_ATTRIBUTES = 4, MAX_OUTPUTS = 8 };
 
 struct rm_graph {
     const OrtApi *ort;
@@ -122,7 +123,7 @@ rm_value rm_graph_node(rm_graph *graph, const char *type, const rm_attribute *at
     size_t count = 0;
     for (; attributes && count < MAX_ATTRIBUTES && attributes[count].name; count++)
         check(graph, create_attribute(graph->ort, &attributes[count], &made[count]));
-    const char *domain = strcmp(type, "MultiHeadAttention") == 0 ? RUNTIME_DOMAIN : "";
+    const char *domain = g_str_equal(type, "MultiHeadAttention") || g_str_equal(type, "Gelu") ? RUNTIME_DOMAIN : "";
     OrtNode *node = NULL;
     if (!graph->failed &&
         check(graph, graph->editor->CreateNode(type, domain, output, inputs, g_strv_length((char **)inputs), &output, 1,
