@@ -2,6 +2,7 @@
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -10,18 +11,27 @@ enum { BAR_CELLS = 24, BAR_INTERVAL_US = 100000, LINE_INTERVAL_US = 15000000, SI
 
 /* A signal handler can reach nothing else. */
 static volatile sig_atomic_t interrupted; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+static _Atomic long last_interrupt_ms;    // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
-static void interrupt(int signal_number)
+static void die_of(int signal_number)
 {
-    interrupted = signal_number;
+    sigaction(signal_number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    (void)raise(signal_number);
 }
 
-/* The first Ctrl-C stops tidily, and the second at once. */
-static void catch_interrupt(void)
+/* The first Ctrl-C stops tidily, and the second at once. One that is passed on twice, as by `timeout`, counts once. */
+static void interrupt(int signal_number)
 {
-    interrupted = 0;
-    struct sigaction action = {.sa_handler = interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
-    sigaction(SIGINT, &action, NULL);
+    enum { ECHO_MS = 500, THOUSAND = 1000 };
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    long now = clock.tv_sec * THOUSAND + clock.tv_nsec / THOUSAND / THOUSAND;
+    if (now - last_interrupt_ms < ECHO_MS)
+        return;
+    last_interrupt_ms = now;
+    if (interrupted)
+        die_of(signal_number);
+    interrupted = signal_number;
 }
 
 static void erase_bar(rm_cli *cli)
@@ -98,7 +108,7 @@ void rm_cli_watch(rm_cli *cli, reefmap_control *control)
     control->progress = show_progress;
     control->note = show_note;
     control->context = cli;
-    catch_interrupt();
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
     /* A limit on file size then reads as a full disk. */
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
 }
@@ -117,7 +127,7 @@ bool rm_cli_print_live(void *context, const reefmap_live *now)
     (void)puts(now->json);
     (void)fflush(stdout);
     if (now->recording) {
-        catch_interrupt();
+        interrupted = 0;
         cli->started = g_get_monotonic_time();
         rm_cli_say(cli, "The stream is in %s. Mapping all of it.", now->recording);
     }
@@ -138,7 +148,7 @@ int rm_cli_fail(rm_cli *cli, const reefmap_error *error)
 {
     print_line(cli, "reefmap: ", error->message);
     if (interrupted) /* so that a shell's loop stops too */
-        (void)raise(interrupted);
+        die_of(interrupted);
     return (int)error->status;
 }
 

@@ -37,7 +37,7 @@ static void an_interrupt_ends_the_stream_and_the_survey_is_written(void **state)
     /* The pipe is held open, as by a camera that has more to send; the reader of the lines goes away. */
     assert_shell("mkfifo in out; exec 3<>in; set -m; " MAP "in --live -o stopped --until path >out & mapper=$!;" SEND
                  "-f matroska - >&3 & sed -n '/frame/,$ {/waiting/q}' out;"
-                 "kill -INT $mapper; wait $mapper");
+                 "kill -INT $mapper; sleep 0.01; kill -INT $mapper; wait $mapper");
     assert_between(summary_number("stopped", "frames.posed"), 20, 85);
 }
 
