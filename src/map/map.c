@@ -34,6 +34,19 @@ void rm_map_free(rm_map *map)
     g_free(map);
 }
 
+rm_map_frame *rm_map_add_frame(rm_map *map, const rm_map_frame *about)
+{
+    rm_map_frame frame = {about->index,
+                          about->clip,
+                          about->time,
+                          about->attitude,
+                          RM_UNPOSED,
+                          .cam_from_world = rm_pose_identity(),
+                          .first_sighting = (int)map->sightings->len};
+    g_array_append_val(map->frames, frame);
+    return rm_map_frame_at(map, rm_map_frame_count(map) - 1);
+}
+
 bool rm_map_point_position(const rm_map *map, int point, rm_vec3 *in_world)
 {
     if (point < 0)

@@ -79,6 +79,10 @@ static inline rm_map_frame *rm_map_frame_at(const rm_map *map, int frame)
     return &g_array_index(map->frames, rm_map_frame, frame);
 }
 
+/* Appends an unposed frame without sightings, of which `about` gives the index, clip, time and attitude. The result
+ * is valid until the next is added. */
+rm_map_frame *rm_map_add_frame(rm_map *map, const rm_map_frame *about);
+
 static inline rm_map_point *rm_map_point_at(const rm_map *map, int point)
 {
     return &g_array_index(map->points, rm_map_point, point);

@@ -59,15 +59,8 @@ static void make_room_for(rm_map *map, int point)
 static void record(rm_mapper *mapper, const rm_map_frame *about, const rm_tracked_frame *tracked)
 {
     rm_map *map = mapper->map;
-    rm_map_frame frame = {about->index,
-                          about->clip,
-                          about->time,
-                          about->attitude,
-                          RM_UNPOSED,
-                          .key = tracked->key,
-                          .cam_from_world = rm_pose_identity(),
-                          .first_sighting = (int)map->sightings->len};
-    g_array_append_val(map->frames, frame);
+    rm_map_frame *frame = rm_map_add_frame(map, about);
+    frame->key = tracked->key;
     /* The oldest tracks are the soundest. */
     int count = (int)tracked->features->len, eligible = tracked->key ? count : MIN(count, 3 * FRAME_SIGHTINGS);
     int kept = tracked->key ? count : MIN(count, FRAME_SIGHTINGS);
@@ -78,8 +71,8 @@ static void record(rm_mapper *mapper, const rm_map_frame *about, const rm_tracke
         g_array_append_val(map->sightings, sighting);
     }
     if (kept)
-        qsort(rm_map_sighting(map, &frame, 0), (size_t)kept, sizeof(rm_sighting), rm_sightings_by_point);
-    rm_map_frame_at(map, rm_map_frame_count(map) - 1)->sighting_count = kept;
+        qsort(rm_map_sighting(map, frame, 0), (size_t)kept, sizeof(rm_sighting), rm_sightings_by_point);
+    frame->sighting_count = kept;
 }
 
 /* Ends the part. Tracks that live on from frame `first` get new points, as their old ones are in the old world. */

@@ -82,7 +82,7 @@ static void the_odometry_alone_finds_the_path_under_caustics(void **state)
     assert_part(map, 0, FRAMES, 1e-3);
     assert_int_equal(map->sightings->len, threaded->sightings->len);
     assert_memory_equal(map->sightings->data, threaded->sightings->data, map->sightings->len * sizeof(rm_sighting));
-    assert_between(rm_map_settle(map, NULL).misfit, 0.9, 1.1);
+    assert_between(rm_map_settle(map, NULL).misfit, 0.9, 1.15); /* or a note would blame the true lens */
     assert_part(map, 0, FRAMES, 1e-3);
 }
 

@@ -2,7 +2,7 @@
 
 enum { MOST_STEPS = 64, FORGIVEN = 2 /* misses, and one more for every two finds */, RIPE_FINDS = 4 };
 
-static const double NEAREST = 3.5;        /* times the typical nearness */
+static const double NEAREST = 2.5;        /* times the typical nearness; what is nearer is mostly fish */
 static const float POSE_ERROR = 0.3F;     /* pixels, by which the line itself may be off */
 static const float CLEAR_LEAD = 1.5F;     /* how many times as unlike any other place must be */
 static const float RIPE_SPREAD = 3;       /* pixels */

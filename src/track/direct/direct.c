@@ -9,6 +9,9 @@
 
 static const double LONGEST_LOSS = 1; /* seconds for which the odometry may yet find its way again */
 
+/* Only the opening's keyframes have their pictures saved, but they may be so close as to leave the window short. */
+static const double EARLY_KEY = 0.6;
+
 typedef struct {
     rm_map *map;
     const rm_job *job;
@@ -88,7 +91,7 @@ static void replay(direct *d, rm_opening *opening)
         bool fits = rm_follower_follow(d->follower, opening->first + i, detail, &guide->cam_from_world);
         if (key)
             misfits = fits ? 0 : misfits + 1;
-        if (key && fits)
+        if (key && fits && (afresh || rm_follower_key_due(d->follower) >= EARLY_KEY))
             rm_follower_add_key(d->follower, detail, picture->moving.pixels ? &picture->moving : NULL);
     }
 }
@@ -104,7 +107,7 @@ static bool follow(direct *d, const rm_frame *frame, const rm_image *luma, const
     rm_detail_make(&d->detail, luma, d->job->pool);
     if (!rm_follower_follow(d->follower, number, &d->detail, NULL))
         return false;
-    *key = rm_follower_wants_key(d->follower);
+    *key = rm_follower_key_due(d->follower) >= 1;
     if (*key) {
         g_auto(rm_image) mask = rm_moving_in(moving, frame);
         rm_follower_add_key(d->follower, &d->detail, mask.pixels ? &mask : NULL);
@@ -118,9 +121,7 @@ static bool push_direct(void *state, const rm_frame *frame, const rm_moving *mov
     const rm_image *luma = rm_photometric_correct(d->photometric, frame, error);
     if (!luma)
         return false;
-    rm_map_frame unposed = {frame->index,    frame->clip, frame->time,
-                            frame->attitude, RM_UNPOSED,  .cam_from_world = rm_pose_identity()};
-    g_array_append_val(d->map->frames, unposed);
+    rm_map_add_frame(d->map, &(rm_map_frame){frame->index, frame->clip, frame->time, .attitude = frame->attitude});
     if (follow(d, frame, luma, moving, key)) {
         g_clear_pointer(&d->opening, rm_opening_free);
         return true;

@@ -9,6 +9,7 @@ enum {
     LEAST_ALIKE = 20,    /* points, for a frame to fit */
     FEW_CANDIDATES = 60, /* the mask may be wrong, and is then worse than none */
     SEARCHED_HOSTS = 3,  /* the newest keyframes, whose candidates are searched for */
+    LEAST_SEARCHES = 7,  /* frames, however fast keyframes come */
     WANTED_POINTS = 1500,
     WINDOW_STEPS = 4,
     BATCH = 256
@@ -16,9 +17,8 @@ enum {
 
 static const float LEAST_SHARE = 0.12F;
 static const float CLOSEST = 5, WIDEST = 24; /* pixels between points */
-/* A keyframe is due when travel has moved the picture by the first share of its long side, or anything by the second.
- */
-static const double KEY_TRAVEL = RM_KEY_MOVE, KEY_ANY_MOVE = 3 * RM_KEY_MOVE;
+/* A keyframe is due when travel moves the picture by the first, or anything by the second. */
+static const double KEY_TRAVEL = RM_KEY_MOVE, KEY_ANY_MOVE = 3 * RM_KEY_MOVE; /* of its long side */
 
 /* A frame that has been followed. */
 typedef struct {
@@ -153,7 +153,7 @@ static void search_candidates(const rm_follower *follower, const rm_image *detai
         const rm_slot *host = &window->slots[window->order[place]];
         guint count = host->candidates->len;
         g_autofree bool *alive = g_new0(bool, count);
-        if (place >= window->count - SEARCHED_HOSTS)
+        if (place >= window->count - SEARCHED_HOSTS || follower->last.frame - host->frame <= LEAST_SEARCHES)
             rm_parallel_for(window->pool, ((int)count + BATCH - 1) / BATCH, search_batch,
                             &(search_job){follower, host, detail, alive});
         for (guint i = count; i-- > 0;)
@@ -189,16 +189,18 @@ bool rm_follower_follow(rm_follower *follower, int frame, const rm_detail *detai
     return true;
 }
 
-bool rm_follower_wants_key(const rm_follower *follower)
+double rm_follower_key_due(const rm_follower *follower)
 {
     const rm_map_frame *now = rm_map_frame_at(follower->map, follower->last.frame);
     const rm_map_frame *key = rm_map_frame_at(follower->map, rm_window_newest(follower->window)->frame);
+    if (follower->reference.points->len < LEAST_ALIKE ||
+        (now->index - key->index >= 3 && follower->alike < follower->most_alike / 2))
+        return 1;
     float whole, by_travel;
     rm_reference_flow(&follower->reference, &follower->last.stance, &whole, &by_travel);
     double patience = rm_key_patience(now->time - key->time);
     double side = MAX(follower->map->lens.width, follower->map->lens.height);
-    return by_travel / KEY_TRAVEL + whole / KEY_ANY_MOVE > patience * side ||
-           (now->index - key->index >= 3 && follower->alike < follower->most_alike / 2);
+    return (by_travel / KEY_TRAVEL + whole / KEY_ANY_MOVE) / (patience * side);
 }
 
 /* Moves a stance as its keyframe has moved. */

@@ -43,5 +43,5 @@ float rm_pattern_likeness(const rm_pattern *pattern, const rm_image *detail, con
 /* 1 over the variance of a sample, judged from the pattern's own misses. This is a robust loss: log(energy + c). */
 static inline float rm_pattern_weight(const rm_pattern_fit *fit)
 {
-    return 1 / (fit->energy + 0.1F);
+    return 1 / (fit->energy + 0.3F);
 }

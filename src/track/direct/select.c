@@ -6,7 +6,7 @@
 
 enum { BLOCK = RM_SELECT_BLOCK, MARGIN = RM_PATTERN_MARGIN / BLOCK };
 
-static const float FAINT = 0.03F; /* as block_energies measures it */
+static const float FAINT = 0.05F; /* as block_energies measures it */
 
 /* The mean squared gradient in each block, in local standard deviations a pixel. */
 RM_KERNEL static rm_plane block_energies(const rm_image *detail)

@@ -44,14 +44,7 @@ void rm_ledger_free(rm_ledger *ledger)
 
 int rm_ledger_begin(rm_ledger *ledger, const rm_map_frame *about)
 {
-    rm_map_frame frame = {about->index,
-                          about->clip,
-                          about->time,
-                          about->attitude,
-                          RM_UNPOSED,
-                          .cam_from_world = rm_pose_identity(),
-                          .first_sighting = (int)ledger->map->sightings->len};
-    g_array_append_val(ledger->map->frames, frame);
+    rm_map_add_frame(ledger->map, about);
     g_array_set_size(ledger->seen, 0);
     ledger->promoted = false;
     ledger->place = (placing){rm_map_frame_count(ledger->map) - 1, .keyframe = -1};
