@@ -1,5 +1,6 @@
 /* The pointmap tracker with the tiny networks of training/pointmap/fixtures.py. They take every picture for a wall, and
  * match its patches. */
+#include "glide.h"
 #include "support/mottle.h"
 #include "support/scratch.h"
 #include "track/pointmap/pair.h"
@@ -134,11 +135,34 @@ static void frames_are_rectified_and_tracked_with_or_without_a_lens(void **state
     }
 }
 
+static void a_lens_that_would_bend_the_reef_is_refused(void **state)
+{
+    (void)state;
+    const rm_lens truth = glide_lens();
+    const rm_lens pinhole = rm_lens_plain(RM_LENS_RADIAL, GLIDE_WIDTH, GLIDE_HEIGHT, rm_lens_sharpness(&truth));
+    reefmap_error error;
+    rm_job job = {0};
+    rm_tracker_options options = {"pointmap", GLIDE_WIDTH, GLIDE_HEIGHT, .lens = &pinhole, .model = FREE};
+    g_autoptr(rm_tracker) tracker = rm_tracker_new(&options, &job, &error);
+    for (int i = 0; i < 40; i++) {
+        const rm_stance stance = glide_stance(i);
+        g_auto(rm_frame) frame = rm_frame_new(GLIDE_WIDTH, GLIDE_HEIGHT);
+        rm_image_clear(&frame.luma);
+        frame = (rm_frame){i, .time = i / 15.0, .luma = glide_film(&stance, i), frame.cb, frame.cr};
+        bool key = false;
+        assert_true(rm_tracker_push(tracker, &frame, NULL, &key, &error));
+    }
+    assert_null(rm_tracker_finish(tracker, &error));
+    assert_says(error.message, "The lens given does not fit");
+    assert_says(error.message, "--from");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_long_side_is_512_unless_the_network_fixes_it),
                                        cmocka_unit_test(pictures_go_in_and_pointmaps_come_out_as_with_mast3r),
                                        scratch_test(other_files_are_refused_with_the_remedy),
-                                       cmocka_unit_test(frames_are_rectified_and_tracked_with_or_without_a_lens)};
+                                       cmocka_unit_test(frames_are_rectified_and_tracked_with_or_without_a_lens),
+                                       cmocka_unit_test(a_lens_that_would_bend_the_reef_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

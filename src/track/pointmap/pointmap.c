@@ -1,10 +1,12 @@
-/* The pointmap tracker. The network knows only pinhole cameras, so frames are rectified for it. Without a given lens,
- * the first seconds are held back while the default tracker calibrates one. */
+/* The pointmap tracker. The network knows only pinhole cameras, so frames are rectified for it. The first seconds are
+ * held back while the default tracker calibrates the lens, or tests the one given: the network's matches are too coarse
+ * to show up even a lens that bends the whole reef. */
 #include "image/crop.h"
 #include "image/rectify.h"
 #include "image/resize.h"
 #include "track/method.h"
 #include "track/pointmap/odometry.h"
+#include "track/vet.h"
 
 enum { CALIBRATION_SECONDS = 10, CALIBRATION_STILLS = 20, MOST_HELD = 600 /* frames */ };
 
@@ -17,10 +19,10 @@ typedef struct {
 typedef struct {
     rm_map *map;
     const rm_job *job;
-    rm_job silent;
     rm_pair_network *network;
     rm_pair_size size;
-    rm_tracker *calibrator; /* until there is a lens */
+    rm_map *first_seconds;
+    void *calibrator; /* of that map, until the lens is settled */
     GArray *held;
     rm_rectifier rectifier;
     rm_odometry *odometry; /* from then on */
@@ -39,7 +41,8 @@ static void close_pointmap(void *state)
     rm_odometry_free(p->odometry);
     rm_rectifier_clear(&p->rectifier);
     g_array_unref(p->held);
-    rm_tracker_free(p->calibrator);
+    g_clear_pointer(&p->calibrator, rm_method_features().close);
+    rm_map_free(p->first_seconds);
     rm_pair_network_free(p->network);
     g_free(p);
 }
@@ -66,18 +69,13 @@ static void *open_pointmap(const rm_tracker_options *options, rm_map *map, const
     pointmap *p = g_new(pointmap, 1);
     *p = (pointmap){map,
                     job,
-                    {.pool = job->pool},
                     network,
                     rm_pair_network_size(network),
+                    rm_map_copy(map),
                     .held = g_array_new(false, false, sizeof(held_frame))};
     g_array_set_clear_func(p->held, clear_held);
-    rm_tracker_options plain = {.width = options->width,
-                                .height = options->height,
-                                .stills = options->stills,
-                                .focal_hint = options->focal_hint};
-    if (map->lens_given)
-        start_odometry(p);
-    else if (!(p->calibrator = rm_tracker_new(&plain, &p->silent, error)))
+    p->calibrator = rm_method_features().open(options, p->first_seconds, job, error);
+    if (!p->calibrator)
         g_clear_pointer(&p, close_pointmap);
     return p;
 }
@@ -116,16 +114,27 @@ static bool track(pointmap *p, const held_frame *frame, mask_source masks, bool 
     return rm_odometry_push(p->odometry, &(rm_shot){frame->about, picture, find_mask, &masks}, key, error);
 }
 
+static bool settle_lens(pointmap *p, reefmap_error *error)
+{
+    rm_method_features().close(g_steal_pointer(&p->calibrator));
+    reefmap_error reason = {0};
+    bool sound = rm_map_settle_and_vet(p->first_seconds, p->job, &reason) && p->first_seconds->part_count;
+    if (reason.status == REEFMAP_BAD_INPUT)
+        return rm_fail(error, reason.status, "%s If the footage starts out of the water, skip that with --from.",
+                       reason.message);
+    if (sound)
+        p->map->lens = p->first_seconds->lens;
+    else
+        rm_job_note(p->job, "The start of the footage shows no lens, so %s. Start with --from where the swim does.",
+                    p->map->lens_given ? "the one given is untested, and a wrong one would bend the reef"
+                                       : "frames were rectified for the network with a typical one");
+    return true;
+}
+
 static bool catch_up(pointmap *p, reefmap_error *error)
 {
-    reefmap_error ignored;
-    g_autoptr(rm_map) first_seconds = rm_tracker_finish(p->calibrator, &ignored);
-    g_clear_pointer(&p->calibrator, rm_tracker_free);
-    if (first_seconds)
-        p->map->lens = first_seconds->lens;
-    else
-        rm_job_note(p->job, "The start of the footage shows no lens, so frames were rectified for the network with a "
-                            "typical one. Start with --from where the swim does, or give --camera.");
+    if (!settle_lens(p, error))
+        return false;
     start_odometry(p);
     for (guint i = 0; i < p->held->len; i++) {
         held_frame *held = &g_array_index(p->held, held_frame, i);
@@ -165,7 +174,7 @@ static bool push_pointmap(void *state, const rm_frame *frame, const rm_moving *m
     }
     held.mask = rm_moving_in(moving, frame);
     g_array_append_val(p->held, held);
-    bool good = rm_tracker_push(p->calibrator, frame, &(rm_moving){copy_mask, &held.mask}, key, error);
+    bool good = rm_method_features().push(p->calibrator, frame, &(rm_moving){copy_mask, &held.mask}, key, error);
     *key = true; /* it may turn out to be one, and then its picture is needed */
     return good;
 }
