@@ -55,7 +55,8 @@ static bool open_masks(rm_labeller *labeller, const char *folder, const char *cl
         labeller->info.last_mask = MAX(labeller->info.last_mask, GPOINTER_TO_INT(frame->data));
     }
     g_auto(rm_labels) first = {0}; /* so that masks of the wrong kind are refused before the long work */
-    if (!labeller->classes || !rm_mask_read(paths->data, labeller->classes, &first, error))
+    const char *first_path = g_hash_table_lookup(labeller->masks, GINT_TO_POINTER(labeller->info.first_mask));
+    if (!labeller->classes || !rm_mask_read(first_path, labeller->classes, &first, error))
         return false;
     labeller->info.mask_width = first.ids.width;
     labeller->info.mask_height = first.ids.height;

@@ -26,7 +26,7 @@ typedef struct {
     bool fell_back;              /* the default model could not be had, so there are no coral classes */
     bool cheap;                  /* milliseconds a frame (masks, the built-in model), not seconds */
     int first_mask, last_mask;   /* frames; 0 for a model */
-    int mask_width, mask_height; /* of one of them */
+    int mask_width, mask_height; /* of the first */
     const rm_detector *detector; /* if the model is one: it gives boxes, and rm_labeller_run fails */
 } rm_labeller_info;
 
