@@ -4,11 +4,13 @@
 #include "ecology/ellipsoid.h"
 #include "ecology/swell.h"
 
+enum { RIM_ROUNDS = 3 };
+
 static const rm_ellipsoid_habit MASSIVE = {0.9, 0.13, NAN, NAN}, BARREL = {2, 0.2, NAN, NAN};
 /* A head grows outwards from where it settled, so its centre lies just above the seabed: in upright radii. */
 static const double SEAT = 0.18, SEAT_SPREAD = 0.1;
 static const double CENTRE_DOUBT = 0.5;    /* of the fitted centre's height, in residuals */
-static const double SURPRISING = 1.5;      /* standard errors */
+static const double SURPRISING = 2;        /* standard errors */
 static const double WORST_FIT = 0.25;      /* residual over radius */
 static const double WIDEST_FIT = 3;        /* the body's radius over that of what was mapped */
 static const double FOOT = 1.2, SKIRT = 4; /* spacings above the seabed: where spilt label lies, and may lie */
@@ -74,12 +76,22 @@ static void drop_spill(rm_body *body)
     draw_sample(body);
 }
 
+/* Each round finds anew where the lines of sight touch the body. */
+static void fit_rim(rm_body *body, const GArray *grazes, rm_ellipsoid_habit habit)
+{
+    for (int round = 0; grazes && grazes->len > 0 && body->round && round < RIM_ROUNDS; round++) {
+        body->rim = rm_grazes_rim(grazes, &body->ellipsoid, &body->seabed);
+        rm_ellipsoid_refit(body->sample, body->sample_count, &body->rim, habit, &body->ellipsoid, &body->residual);
+    }
+}
+
 static void fit(rm_body *body, rm_ellipsoid_habit habit, bool head, double mapped_radius)
 {
-    body->fitted = rm_ellipsoid_fit(body->sample, body->sample_count, habit, &body->ellipsoid, &body->residual);
+    bool found = rm_ellipsoid_fit(body->sample, body->sample_count, habit, &body->ellipsoid, &body->residual);
     rm_vec3 radii = body->ellipsoid.radii;
-    body->round = body->fitted && head && body->residual < WORST_FIT * cbrt(radii.x * radii.y * radii.z) &&
-                  radii.x < WIDEST_FIT * mapped_radius;
+    body->fitted =
+        found && body->residual < WORST_FIT * cbrt(radii.x * radii.y * radii.z) && radii.x < WIDEST_FIT * mapped_radius;
+    body->round = body->fitted && head;
 }
 
 /* Where the body says that the colony settled. */
@@ -111,6 +123,9 @@ rm_body *rm_body_new(const rm_site *site, rm_list facets, rm_growth growth)
         drop_spill(body);
     if (!body->round)
         return body;
+    int group = site->group[facets.items[0]];
+    const GArray *grazes = group >= 0 && group < (int)site->grazes->len ? site->grazes->pdata[group] : NULL;
+    fit_rim(body, grazes, habit);
 
     habit.middle = rm_body_floor(body, e->centre) + SEAT * e->radii.z;
     /* Some heads stand on a stalk or a boulder. A centre that is far higher than expected shows that, and then tells
@@ -120,6 +135,7 @@ rm_body *rm_body_new(const rm_site *site, rm_list facets, rm_growth growth)
     seat_doubt *= 1 + pow(surprise, 4);
     habit.middle_spread = hypot(body->seabed.doubt, seat_doubt);
     fit(body, habit, head, radius);
+    fit_rim(body, grazes, habit);
     round.centre = foot_of(e);
     round.radius = e->radii.x;
     round.above = body->sample;

@@ -1,6 +1,7 @@
 /* A colony's body and the seabed under it, which are found together: each tells something about the other. */
 #pragma once
 
+#include "ecology/ellipsoid.h"
 #include "ecology/seabed.h"
 #include "ecology/site.h"
 
@@ -15,10 +16,11 @@ typedef struct {
     int sample_count;
     double step; /* between those */
     rm_seabed seabed;
-    bool fitted; /* whether there is an ellipsoid */
-    bool round;  /* whether it fits well enough to stand in for the unseen side */
+    bool fitted; /* whether an ellipsoid of a likely size fits the points */
+    bool round;  /* whether they also form a head, so that it can stand in for the unseen side */
     rm_ellipsoid ellipsoid;
     double residual;
+    rm_rim rim; /* where the pictures show its outline to be */
 } rm_body;
 
 /* There must be facets. */

@@ -7,6 +7,7 @@
 #include "ecology/outcrop.h"
 #include "ecology/pieces.h"
 #include "ecology/regions.h"
+#include "ecology/rims.h"
 
 static const double LEAST_DIAMETER = 0.05, SECTION_LENGTH = 2; /* metres */
 static const rm_relief_scales RELIEF_SCALES = {.resolution = 0.02, .finest = 0.08, .coarsest = 0.64};
@@ -15,7 +16,7 @@ static const rm_relief_scales RELIEF_SCALES = {.resolution = 0.02, .finest = 0.0
 static const double LEAST_AREA = 25;
 
 /* With less seen of a colony at the edge, its centre is not known, and is most likely off the map. */
-static const double SLIVER = 0.25;
+static const double SLIVER = 0.2;
 
 static const char STAGE[] = "measuring colonies";
 
@@ -86,8 +87,8 @@ static void list_colonies(const rm_site *site, const rm_transect *transect, rm_f
         rm_colony *colony = &ecology->colonies[i];
         colony->id = i + 1;
         colony->cut = rm_footprint_cuts(footprint, colony);
-        colony->beyond = colony->cut && (colony->seen_share < SLIVER ||
-                                         !rm_footprint_holds(footprint, colony->centre.x, colony->centre.y));
+        colony->beyond =
+            colony->cut && (colony->seen_share < SLIVER || !rm_footprint_reaches(footprint, colony->centre));
         number_points(site, rm_lists_at(&members, candidates[i].group), i + 1);
     }
     for (int i = ecology->colony_count; i < members.count; i++)
@@ -125,10 +126,10 @@ static void measure_sections(const rm_footprint *footprint, const rm_classes *cl
             !ecology->colonies[i].beyond;
 }
 
-static void group_by_labels(rm_site *site)
+static void group_by_labels(rm_site *site, const rm_seam_views *views)
 {
     rm_outcrops_raise(site);
-    rm_regions_grow(site);
+    rm_regions_grow(site, views);
     rm_pieces_part_bushes(site);
     rm_pieces_gather(site);
 }
@@ -156,7 +157,9 @@ rm_ecology *rm_ecology_measure(rm_surface *surface, const rm_map *map, const rm_
         rm_group_by_boxes(site, map, sight, options->boxes, (rm_vec2){options->filmed_width, options->filmed_height},
                           job->pool);
     else
-        group_by_labels(site);
+        group_by_labels(site, &(rm_seam_views){map, sight, options->pictures, job->pool});
+    if (options->album)
+        rm_rims_trace(site, map, sight, options->album, job->pool);
     if (options->edits && g_file_test(options->edits, G_FILE_TEST_EXISTS) &&
         !rm_edits_apply(options->edits, site, map, sight, &ecology->edits, job, error))
         return NULL;

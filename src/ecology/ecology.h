@@ -8,6 +8,8 @@
 #include "ecology/cover.h"
 #include "ecology/relief.h"
 #include "ecology/spots.h"
+#include "footage/store.h"
+#include "label/album.h"
 #include "label/boxes.h"
 #include "map/map.h"
 #include "surface/surface.h"
@@ -51,9 +53,11 @@ typedef struct {
     bool scaled;
     double scale_error;
     double belt;
-    double least_diameter; /* 0.05 */
-    double section_length; /* 2 */
-    const char *edits;     /* path of the edits file, which need not exist; or NULL */
+    double least_diameter;    /* 0.05 */
+    double section_length;    /* 2 */
+    const char *edits;        /* path of the edits file, which need not exist; or NULL */
+    const rm_store *pictures; /* of the keyframes, or NULL */
+    const rm_album *album;    /* the labels that were voted onto the surface, or NULL */
     /* With boxes, colonies come from them, `classes` must be theirs, and the surface's classes are replaced. */
     const rm_boxes *boxes;
     int filmed_width, filmed_height; /* of the frames that the boxes were drawn on */

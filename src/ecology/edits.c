@@ -104,6 +104,8 @@ static bool apply(const edit *e, rm_site *site, rm_list facets, rm_list other)
 {
     if (facets.count == 0 || (e->action == MERGE && other.count == 0))
         return false;
+    if (e->action == MERGE || e->action == SPLIT) /* its outline in the pictures was that of another colony */
+        g_array_set_size(rm_site_grazes(site, site->group[(e->action == MERGE ? other : facets).items[0]]), 0);
     if (e->action == SPLIT &&
         !(e->placed ? split_between(site, facets, e->middles) : rm_pieces_cut_at_waist(site, facets)))
         return false;

@@ -3,7 +3,7 @@
 #include "base/quantile.h"
 #include "geometry/linear.h"
 
-enum { UNKNOWNS = 9, LEAST_POINTS = 12, ROUNDS = 14 };
+enum { UNKNOWNS = 9, LEAST_POINTS = 12, ROUNDS = 14, REFIT_ROUNDS = 3 };
 
 /* Fitting is done on points that are centred and have an RMS length of 1. */
 static const double SMALLEST_RADIUS = 0.15, SMALLEST_LENGTH = 0.7, LARGEST_RADIUS = 5, LARGEST_RATIO = 6;
@@ -11,6 +11,7 @@ static const double SMALLEST_RADIUS = 0.15, SMALLEST_LENGTH = 0.7, LARGEST_RADIU
 static const double INDEPENDENT_POINTS = 15;
 /* Spreads of the assumptions, as shares of the radius. */
 static const double TILT_SPREAD = 0.05, OVAL_SPREAD = 0.08;
+static const double RIM_SPREAD = 0.04; /* the least error of a point of the rim, likewise */
 
 /* The surface |shape (p - centre)| = 1, with `shape` symmetric. */
 typedef struct {
@@ -134,7 +135,8 @@ static quadric stepped(const quadric *q, const double s[UNKNOWNS], double share)
 }
 
 /* One step of Gauss-Newton under Cauchy's loss, shortened until the ellipsoid stays sane. */
-static void refine(const rm_vec3 *points, int count, rm_ellipsoid_habit habit, quadric *q, float *sizes)
+static void refine(const rm_vec3 *points, int count, const rm_rim *rim, rm_ellipsoid_habit habit, quadric *q,
+                   float *sizes)
 {
     double a[UNKNOWNS * UNKNOWNS] = {0}, step[UNKNOWNS] = {0}, row[UNKNOWNS];
     for (int i = 0; i < count; i++)
@@ -144,6 +146,12 @@ static void refine(const rm_vec3 *points, int count, rm_ellipsoid_habit habit, q
         double distance = linearise(q, points[i], row);
         double weight = INDEPENDENT_POINTS / count / (sigma * sigma + distance * distance / 6);
         rm_add_equation(a, step, UNKNOWNS, row, -distance, weight);
+    }
+    double radius = 3 / (q->shape.row[0].x + q->shape.row[1].y + q->shape.row[2].z);
+    sigma = fmax(sigma, RIM_SPREAD * radius);
+    for (int i = 0; i < rim->count; i++) {
+        double distance = linearise(q, rim->points[i], row);
+        rm_add_equation(a, step, UNKNOWNS, row, -distance, rim->weights[i] / (sigma * sigma + distance * distance / 6));
     }
     add_habit(q, habit, a, step);
     if (!rm_solve(a, step, UNKNOWNS))
@@ -177,35 +185,79 @@ static rm_ellipsoid from_quadric(const quadric *q, rm_vec3 middle, double size)
                           .radii = {size / values[longer], size / values[shorter], size / values[up]}};
 }
 
+/* The points as they are fitted. */
+typedef struct {
+    rm_vec3 middle, *points;
+    double size;
+} scaling;
+
+static void clear_scaling(scaling *s)
+{
+    g_free(s->points);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(scaling, clear_scaling)
+
+static rm_vec3 scaled(const scaling *s, rm_vec3 point)
+{
+    return rm_scale(rm_sub(point, s->middle), 1 / s->size);
+}
+
+/* Scales the habit too. */
+static scaling scale_down(const rm_vec3 *points, int count, rm_ellipsoid_habit *habit)
+{
+    scaling s = {.points = g_new(rm_vec3, count)};
+    for (int i = 0; i < count; i++)
+        s.middle = rm_add(s.middle, rm_scale(points[i], 1.0 / count));
+    for (int i = 0; i < count; i++)
+        s.size += rm_dot(rm_sub(points[i], s.middle), rm_sub(points[i], s.middle));
+    s.size = sqrt(s.size / count);
+    for (int i = 0; i < count; i++)
+        s.points[i] = scaled(&s, points[i]);
+    habit->middle = (habit->middle - s.middle.z) / s.size;
+    habit->middle_spread /= s.size;
+    return s;
+}
+
+static double residual_of(const rm_ellipsoid *fit, const rm_vec3 *points, int count)
+{
+    double sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += pow(rm_ellipsoid_distance(fit, points[i]), 2);
+    return sqrt(sum / count);
+}
+
 bool rm_ellipsoid_fit(const rm_vec3 *points, int count, rm_ellipsoid_habit habit, rm_ellipsoid *fit, double *residual)
 {
     if (count < LEAST_POINTS)
         return false;
-    rm_vec3 middle = {0};
-    double size = 0;
-    for (int i = 0; i < count; i++)
-        middle = rm_add(middle, rm_scale(points[i], 1.0 / count));
-    for (int i = 0; i < count; i++)
-        size += rm_dot(rm_sub(points[i], middle), rm_sub(points[i], middle));
-    size = sqrt(size / count);
-    g_autofree rm_vec3 *scaled = g_new(rm_vec3, count);
-    for (int i = 0; i < count; i++)
-        scaled[i] = rm_scale(rm_sub(points[i], middle), 1 / size);
-    habit.middle = (habit.middle - middle.z) / size;
-    habit.middle_spread /= size;
-
+    g_auto(scaling) s = scale_down(points, count, &habit);
     quadric q;
-    if (!(size > 0) || !algebraic_fit(scaled, count, &q))
+    if (!(s.size > 0) || !algebraic_fit(s.points, count, &q))
         return false;
     g_autofree float *sizes = g_new(float, count);
     for (int round = 0; round < ROUNDS; round++)
-        refine(scaled, count, habit, &q, sizes);
-    *fit = from_quadric(&q, middle, size);
-    double sum = 0;
-    for (int i = 0; i < count; i++)
-        sum += pow(rm_ellipsoid_distance(fit, points[i]), 2);
-    *residual = sqrt(sum / count);
+        refine(s.points, count, &(rm_rim){0}, habit, &q, sizes);
+    *fit = from_quadric(&q, s.middle, s.size);
+    *residual = residual_of(fit, points, count);
     return true;
+}
+
+void rm_ellipsoid_refit(const rm_vec3 *points, int count, const rm_rim *rim, rm_ellipsoid_habit habit,
+                        rm_ellipsoid *fit, double *residual)
+{
+    g_auto(scaling) s = scale_down(points, count, &habit);
+    rm_rim scaled_rim = *rim;
+    for (int i = 0; i < rim->count; i++)
+        scaled_rim.points[i] = scaled(&s, rim->points[i]);
+    quadric q = {.centre = scaled(&s, fit->centre)};
+    const double radii[] = {fit->radii.x, fit->radii.y, fit->radii.z};
+    for (int i = 0; i < 3; i++)
+        rm_add_outer(&q.shape, fit->axes.row[i], fit->axes.row[i], s.size / radii[i]);
+    g_autofree float *sizes = g_new(float, count);
+    for (int round = 0; round < REFIT_ROUNDS; round++)
+        refine(s.points, count, &scaled_rim, habit, &q, sizes);
+    *fit = from_quadric(&q, s.middle, s.size);
+    *residual = residual_of(fit, points, count);
 }
 
 static rm_vec3 over_radii(const rm_ellipsoid *ellipsoid, rm_vec3 v)

@@ -79,7 +79,7 @@ static void average_facet(rm_facets *facets, int facet)
     const rm_surface *surface = facets->surface;
     rm_list points = rm_lists_at(&facets->points, facet);
     rm_vec3 position = {0}, normal = {0}, colour = {0};
-    double area = 0, share = 1.0 / points.count;
+    double area = 0, views = 0, confidence = 0, share = 1.0 / points.count;
     for (int k = 0; k < points.count; k++) {
         int i = points.items[k];
         rm_colour c = surface->colour[i];
@@ -87,12 +87,16 @@ static void average_facet(rm_facets *facets, int facet)
         normal = rm_add(normal, rm_point_vec(surface->normal[i]));
         colour = rm_add(colour, (rm_vec3){c.red + 0.5, c.green + 0.5, c.blue + 0.5});
         area += rm_point_area(surface, i);
+        views += surface->views[i];
+        confidence += surface->confidence[i];
     }
     colour = rm_scale(colour, share);
     facets->mean->position[facet] = rm_vec_point(rm_scale(position, share));
     facets->mean->normal[facet] = rm_vec_point(rm_unit(normal));
     facets->mean->colour[facet] = (rm_colour){(uint8_t)colour.x, (uint8_t)colour.y, (uint8_t)colour.z};
     facets->mean->class_id[facet] = surface->class_id[points.items[0]];
+    facets->mean->views[facet] = (uint8_t)lround(views * share);
+    facets->mean->confidence[facet] = (uint8_t)lround(confidence * share);
     facets->area[facet] = (float)area;
 }
 

@@ -165,6 +165,16 @@ bool rm_footprint_holds(const rm_footprint *footprint, double x, double y)
     return cell >= 0 && footprint->mapped.pixels[cell];
 }
 
+bool rm_footprint_reaches(const rm_footprint *footprint, rm_vec3 centre)
+{
+    bool near = rm_footprint_holds(footprint, centre.x, centre.y);
+    for (int bearing = 0; bearing < BEARINGS && !near; bearing++) {
+        double angle = 2 * M_PI * bearing / BEARINGS, out = MARGIN * footprint->view->cell;
+        near = rm_footprint_holds(footprint, centre.x + out * cos(angle), centre.y + out * sin(angle));
+    }
+    return near;
+}
+
 bool rm_footprint_cuts(const rm_footprint *footprint, const rm_colony *colony)
 {
     const rm_top_view *view = footprint->view;

@@ -32,3 +32,6 @@ bool rm_footprint_cuts(const rm_footprint *footprint, const rm_colony *colony);
 
 /* The section that holds a distance along the transect, or the nearest one. */
 int rm_footprint_section(const rm_footprint *footprint, double along);
+
+/* Whether a colony's centre is on the map, as far as that can be told: it is known to a few spacings. */
+bool rm_footprint_reaches(const rm_footprint *footprint, rm_vec3 centre);

@@ -76,6 +76,22 @@ static void collect_votes(const looking *l, const window *w, const GArray *seen,
     g->votes = g_memdup2(votes->data, votes->len * sizeof(int));
 }
 
+/* The plane through the camera and the side of the window that lies `out` from its middle. */
+static void add_side(const looking *l, int view, const window *w, rm_vec2 out, double range, rm_glimpse *g)
+{
+    const rm_map_frame *frame = rm_map_frame_at(l->map, l->frames[view]);
+    const rm_lens *lens = &l->map->lens;
+    rm_vec2 middle = {w->middle.x + out.x * w->half.x, w->middle.y + out.y * w->half.y};
+    rm_vec2 along = {-out.y * w->half.x / 2, out.x * w->half.y / 2};
+    double room = out.x != 0 ? fmin(middle.x, lens->width - middle.x) : fmin(middle.y, lens->height - middle.y);
+    if (room < BORDER * lens->width + 2 * (SLACK - 1) * fmax(w->half.x, w->half.y))
+        return;
+    rm_vec3 first = rm_graze_way(l->map, frame, (rm_vec2){middle.x + along.x, middle.y + along.y}, range);
+    rm_vec3 second = rm_graze_way(l->map, frame, (rm_vec2){middle.x - along.x, middle.y - along.y}, range);
+    g->sides[g->side_count++] =
+        (rm_graze){rm_pose_centre(&frame->cam_from_world), rm_unit(rm_cross(first, second)), .plane = true};
+}
+
 static bool place_box(const looking *l, int view, const rm_box *box, const GArray *seen, float *ranges, rm_glimpse *g)
 {
     const rm_lens *lens = &l->map->lens;
@@ -95,6 +111,9 @@ static bool place_box(const looking *l, int view, const rm_box *box, const GArra
     g->centre = rm_add(rm_pose_centre(cam_from_world), rm_scale(g->ray, range));
     g->radius = range * across;
     g->reach = range * fmax(across, down);
+    static const rm_vec2 outs[] = {{1, 0}, {0, 1}, {-1, 0}, {0, -1}};
+    for (size_t i = 0; i < G_N_ELEMENTS(outs); i++)
+        add_side(l, view, &w, outs[i], range, g);
     collect_votes(l, &w, seen, range, g);
     return true;
 }

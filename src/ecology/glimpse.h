@@ -18,6 +18,8 @@ typedef struct {
     double radius, reach; /* across the box, and along its longer side */
     int *votes;           /* for the visible facets round it: twice the facet, plus 1 if it shows inside the box */
     int vote_count;
+    rm_graze sides[4]; /* those that the edge of the picture does not cut */
+    int side_count;
 } rm_glimpse;
 
 /* An array of rm_glimpse, in order of view, which frees their votes with itself. Boxes with no reef in them are left

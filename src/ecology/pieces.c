@@ -6,6 +6,7 @@ enum { BEARINGS = 12, SLICES = 64, MOST_CUTS = 6 };
 
 /* A piece belongs to a head if their axes are this near, or it is no head itself and lies this near: in radii. */
 static const double SAME_AXIS = 0.6, BESIDE = 1.4, LEAST_CLARITY = 0.35;
+static const double WIDEST = 1.8;     /* a radius, in spreads: normals that hardly fan out would make a plate vast */
 static const double LEAST_FILL = 1.5; /* area over spread squared: scattered specks gather no more */
 static const double SEARCH = 6;       /* facet widths */
 static const double SPECK = 0.15;     /* of a head's area: so small a piece of another class is a wrong label */
@@ -21,6 +22,7 @@ typedef struct {
     rm_head head;
     rm_vec3 middle;
     int class_id;
+    bool seamed;
 } piece;
 
 static piece describe(const rm_site *site, rm_list facets)
@@ -28,15 +30,17 @@ static piece describe(const rm_site *site, rm_list facets)
     if (facets.count == 0)
         return (piece){0};
     rm_swell swell = rm_swell_of(site, facets);
-    return (piece){swell, rm_swell_head(&swell), rm_scale(swell.position, 1 / swell.area), rm_site_vote(site, facets)};
+    return (piece){swell, rm_swell_head(&swell), rm_scale(swell.position, 1 / swell.area), rm_site_vote(site, facets),
+                   site->seamed[facets.items[0]]};
 }
 
 /* Under 1 if a smaller piece is part of `whole`. */
 static double strays(const rm_site *site, const piece *part, const piece *whole)
 {
-    double radius = whole->head.radius, beside = rm_plan_distance(part->middle, whole->head.axis) / radius;
+    double radius = fmin(whole->head.radius, WIDEST * rm_swell_spread(&whole->swell)),
+           beside = rm_plan_distance(part->middle, whole->head.axis) / radius;
     bool speckle = whole->swell.area < LEAST_FILL * pow(rm_swell_spread(&whole->swell), 2);
-    if (speckle || fabs(part->middle.z - whole->middle.z) > 3 * radius)
+    if (speckle || part->seamed || fabs(part->middle.z - whole->middle.z) > 3 * radius)
         return INFINITY;
     if (!rm_site_alike(site, part->class_id, whole->class_id))
         return part->swell.area < SPECK * whole->swell.area && part->head.clarity < LEAST_CLARITY ? beside : INFINITY;

@@ -7,6 +7,7 @@
 /* Facet widths between neighbours; and, seen from above, between the parts of a bush or table. */
 static const double TOUCH = 1.6, OPEN_TOUCH = 2.6;
 static const double LEAST_AREA = 40; /* square spacings: smaller regions join their most alike neighbour */
+static const double CLEAR_SEAM = 4;  /* as seam_of */
 
 typedef struct {
     int parent;
@@ -15,8 +16,9 @@ typedef struct {
 } region;
 
 typedef struct {
-    int a, b;             /* regions, a < b */
-    float length, crease; /* the crease is a sum over the length */
+    int a, b; /* regions, a < b */
+    float length;
+    float crease, seam; /* sums over the length */
     float cost;
 } border;
 
@@ -47,17 +49,48 @@ static void add_borders(const rm_site *site, int a, GArray *scratch, GArray *bor
         /* Normals lean together across a crease, and apart over a bulge. */
         double crease = rm_dot(rm_sub(rm_facet_normal(facets, a), rm_facet_normal(facets, b)), rm_unit(way));
         float length = fminf(facets->area[a], facets->area[b]);
-        border found = {a, b, length, length * (float)crease, 0};
+        border found = {a, b, length, length * (float)crease, 0, 0};
         g_array_append_val(borders, found);
     }
 }
 
+/* The borders are those of single facets, in order of `a`. */
+static void add_seams(const rm_site *site, const rm_seam_views *views, GArray *borders)
+{
+    border *all = (border *)(void *)borders->data;
+    g_autofree int *owner = g_new(int, borders->len + 1);
+    for (guint i = 0; i < borders->len; i++)
+        owner[i] = rm_growth_is_open(rm_site_class(site, all[i].a)->growth) ? -1 : all[i].a;
+    g_auto(rm_lists) neighbours = rm_lists_by_key(owner, (int)borders->len, site->facet_count);
+    int count = neighbours.first[neighbours.count];
+    for (int pair = 0; pair < count; pair++) {
+        owner[pair] = neighbours.items[pair];
+        neighbours.items[pair] = all[owner[pair]].b;
+    }
+    g_autofree float *seams = rm_seams_measure(site, views, &neighbours);
+    for (int pair = 0; pair < count; pair++)
+        all[owner[pair]].seam = all[owner[pair]].length * (seams[pair] - 1);
+}
+
 /* A bleached or dead part has another colour than the rest of its colony. */
+static bool differ_in_state(const rm_site *site, const region *a, const region *b)
+{
+    return site->classes->by_id[a->class_id].state != site->classes->by_id[b->class_id].state &&
+           rm_site_alike(site, a->class_id, b->class_id);
+}
+
 static double hue_apart(const rm_site *site, const region *a, const region *b)
 {
-    bool states_differ = site->classes->by_id[a->class_id].state != site->classes->by_id[b->class_id].state;
-    return states_differ && rm_site_alike(site, a->class_id, b->class_id) ? 0
-                                                                          : rm_swell_hue_apart(&a->swell, &b->swell);
+    return differ_in_state(site, a, b) ? 0 : rm_swell_hue_apart(&a->swell, &b->swell);
+}
+
+/* The weight of evidence that a seam gives. Many colonies meet without one, so it is never negative. */
+static double seam_of(const rm_site *site, const region *a, const region *b, const border *between)
+{
+    static const double even = 0.3, step = 0.15; /* as shares of the texture's contrast */
+    static const double half_sure = 20;          /* a border's length, in square spacings */
+    double sure = between->length / (between->length + half_sure * pow(site->surface->spacing, 2));
+    return differ_in_state(site, a, b) ? 0 : fmax(sure * between->seam / between->length - even, 0) / step;
 }
 
 /* Under 1 where the surface runs on smoothly in one class and colour. */
@@ -68,7 +101,7 @@ static double roughness(const rm_site *site, const region *a, const region *b, c
         return 2 + fmax(between->crease / between->length / crease, 0);
     if (rm_growth_is_open(site->classes->by_id[a->class_id].growth))
         return 0;
-    return between->crease / between->length / crease + hue_apart(site, a, b) / hue;
+    return between->crease / between->length / crease + hue_apart(site, a, b) / hue + seam_of(site, a, b, between);
 }
 
 /* The weight of evidence, positive for two colonies and negative for one. Each clue is measured from the value that
@@ -81,6 +114,8 @@ static double distinctness(const rm_site *site, const region *a, const region *b
     static const scale axes = {0.55, 0.2}, crease = {0.3, 0.6}, hue = {0.2, 0.3}, contact = {9, -9},
                        clarity = {0.35, 0.2};
     static const double other_kind = 1.2;
+    /* A groove must not part a head, whose shape says more. Crusts have no shape to go by. */
+    static const double head_seam = 3, crust_seam = 9;
     bool alike = rm_site_alike(site, a->class_id, b->class_id);
     if (alike && rm_growth_is_open(site->classes->by_id[a->class_id].growth))
         return -1;
@@ -91,7 +126,9 @@ static double distinctness(const rm_site *site, const region *a, const region *b
     double scrap = fmin((a->swell.area < b->swell.area ? first : second).clarity - clarity.even, 0) / clarity.step;
     return (apart - axes.even) / axes.step + (between->crease / between->length - crease.even) / crease.step +
            (hue_apart(site, a, b) - hue.even) / hue.step + (shared - contact.even) / contact.step +
-           (alike ? scrap : other_kind);
+           (alike ? scrap : other_kind) +
+           fmin(seam_of(site, a, b, between),
+                fmax(first.clarity, second.clarity) > clarity.even ? head_seam : crust_seam);
 }
 
 static int cheapest_first(const void *first, const void *second)
@@ -125,6 +162,7 @@ static void tidy(const rm_site *site, region *regions, GArray *borders, judge *c
                 fresh[count++] = (border){.a = a, .b = next->b};
             fresh[at].length += next->length;
             fresh[at].crease += next->crease;
+            fresh[at].seam += next->seam;
         }
     }
     g_array_set_size(borders, count);
@@ -167,7 +205,19 @@ static void merge(const rm_site *site, region *regions, GArray *borders, judge *
     while (merge_round(site, regions, borders, limit, least_area));
 }
 
-void rm_regions_grow(rm_site *site)
+/* A flag for each region that a clear seam parts from a larger one. */
+static uint8_t *find_seamed(const rm_site *site, const region *regions, const GArray *borders)
+{
+    uint8_t *seamed = g_new0(uint8_t, site->facet_count);
+    for (guint i = 0; i < borders->len; i++) {
+        const border *b = &g_array_index(borders, border, i);
+        if (seam_of(site, &regions[b->a], &regions[b->b], b) > CLEAR_SEAM)
+            seamed[regions[b->a].swell.area < regions[b->b].swell.area ? b->a : b->b] = true;
+    }
+    return seamed;
+}
+
+void rm_regions_grow(rm_site *site, const rm_seam_views *views)
 {
     g_autofree region *regions = g_new0(region, site->facet_count);
     for (int facet = 0; facet < site->facet_count; facet++)
@@ -178,13 +228,17 @@ void rm_regions_grow(rm_site *site)
     for (int facet = 0; facet < site->facet_count; facet++)
         if (!site->ground[facet])
             add_borders(site, facet, scratch, borders);
+    add_seams(site, views, borders);
     merge(site, regions, borders, roughness, 0.5, 0);
     merge(site, regions, borders, roughness, 1, LEAST_AREA * pow(site->surface->spacing, 2));
     merge(site, regions, borders, distinctness, -1, 0);
     merge(site, regions, borders, distinctness, 0, 0);
+    g_autofree uint8_t *seamed = find_seamed(site, regions, borders);
     for (int facet = 0; facet < site->facet_count; facet++)
         if (!site->ground[facet] && regions[facet].parent == facet)
             site->group[facet] = site->group_count++;
-    for (int facet = 0; facet < site->facet_count; facet++)
+    for (int facet = 0; facet < site->facet_count; facet++) {
         site->group[facet] = site->group[root(regions, facet)];
+        site->seamed[facet] = seamed[root(regions, facet)];
+    }
 }

@@ -15,20 +15,24 @@ enum {
 
 /* In spacings: the relief that is assumed at first and at least, the distances over which mounds and crags change, and
  * the error of a sample. */
-static const double RELIEF = 5, LEAST_RELIEF = 0.5, MOUND = 18, CRAG = 5, NOISE = 0.5;
-/* In spacings. Stereo rounds the corner at a colony's foot: the ground there is too high by up to this share of the
- * relief, for about this far. What lies nearer still is the colony's flank under another label. */
-static const double FILLET_SHARE = 0.2, FILLET = 3, FLANK = 1;
-static const double HIDDEN_RELIEF = 1.6; /* stereo smooths the ground, and does not see into its pits */
-static const double PERCHED = 3;         /* standard errors */
-static const double CRAG_SHARE = 0.1, SLOPE_SPREAD = 0.4;
+static const double RELIEF = 5, LEAST_RELIEF = 0.5, MOUND = 18, CRAG = 5, NOISE = 0.4;
+/* In spacings. Stereo smears a colony over the ground beside and behind it, and that ground is then too high. The smear
+ * fades over this far. What lies nearer than FLANK is the colony under another label. */
+static const double SMEAR = 4, FLANK = 1;
+/* In spacings: the error that ground at the flank has if one view saw it, if all votes on its label were against, and
+ * if it is level with the colony's top. LIFT is the share of an error that is upwards. */
+static const double ONE_VIEW = 6, DISPUTED = 6, ALOFT = 2, LIFT = 0.35;
+static const double HIDDEN_RELIEF = 2; /* stereo smooths the ground, and does not see into its pits */
+static const double PERCHED = 3;       /* standard errors */
+static const double CRAG_SHARE = 0.03, SLOPE_SPREAD = 0.4;
 static const double SPAN = 1.5;      /* of the grid to each side, in radii */
 static const double LEAST_UP = 0.25; /* a normal's z */
 
 typedef struct {
     rm_vec3 at; /* from the centre, in spacings */
     double weight, noise;
-    double fillet; /* from 1 at the colony's foot down to 0 */
+    double near;  /* from 1 at the colony's flank down to 0 */
+    double smear; /* its likely error from that cause */
 } sample;
 
 static int by_distance(const void *first, const void *second)
@@ -36,6 +40,25 @@ static int by_distance(const void *first, const void *second)
     const sample *a = first, *b = second;
     double difference = rm_plan_distance(a->at, (rm_vec3){0}) - rm_plan_distance(b->at, (rm_vec3){0});
     return (difference > 0) - (difference < 0);
+}
+
+/* One facet of ground as a sample. It has no weight if it lies on the colony. */
+static sample sample_of(const rm_seabed_query *query, int facet)
+{
+    const rm_surface *mean = query->facets->mean;
+    double spacing = query->facets->surface->spacing;
+    rm_vec3 place = rm_facet_position(query->facets, facet);
+    sample s = {.at = rm_scale(rm_sub(place, query->centre), 1 / spacing),
+                .weight = query->facets->area[facet] / (spacing * spacing)};
+    if (!query->body)
+        return s;
+    double out = rm_ellipsoid_distance(query->body, place) / spacing, up = rm_ellipsoid_local(query->body, place).z;
+    if (out < fmax(FLANK, query->lumps / spacing))
+        return (sample){0};
+    s.near = exp((FLANK - out) / SMEAR);
+    s.smear = s.near * (ONE_VIEW / MAX(mean->views[facet], 1) + DISPUTED * (1 - mean->confidence[facet] / 255.0) +
+                        ALOFT * CLAMP(up, 0, 1));
+    return s;
 }
 
 /* The mean ground of each bin, nearest first. */
@@ -46,26 +69,30 @@ static int gather(const rm_seabed_query *query, sample *samples)
     double spacing = facets->surface->spacing, bin = fmax(query->radius / 3.5, facets->mean->spacing);
     g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(int));
     rm_list near = rm_facets_near(facets, centre, bin * (BINS - 1) / 2, scratch);
+    double areas[BINS * BINS] = {0};
     for (int k = 0; k < near.count; k++) {
         int facet = near.items[k];
         if (!query->ground[facet] || facets->mean->normal[facet].z < LEAST_UP)
             continue;
-        double out =
-            query->body ? rm_ellipsoid_distance(query->body, rm_facet_position(facets, facet)) / spacing : INFINITY;
-        if (out < fmax(FLANK, query->lumps / spacing))
-            continue;
-        rm_vec3 offset = rm_sub(rm_facet_position(facets, facet), centre);
-        sample *s = &samples[(int)(offset.y / bin + BINS / 2.0) * BINS + (int)(offset.x / bin + BINS / 2.0)];
-        double weight = facets->area[facet] / (spacing * spacing);
-        s->at = rm_add(s->at, rm_scale(offset, weight / spacing));
-        s->weight += weight;
-        s->fillet += weight * exp((FLANK - out) / FILLET);
+        sample one = sample_of(query, facet);
+        int i = (int)(one.at.y * spacing / bin + BINS / 2.0) * BINS + (int)(one.at.x * spacing / bin + BINS / 2.0);
+        double weight = one.weight / (1 + one.smear * one.smear);
+        areas[i] += one.weight;
+        samples[i].at = rm_add(samples[i].at, rm_scale(one.at, weight));
+        samples[i].weight += weight;
+        samples[i].near += weight * one.near;
+        samples[i].smear += weight * one.smear;
     }
     int count = 0;
-    for (int i = 0; i < BINS * BINS; i++)
-        if (samples[i].weight > 2)
-            samples[count++] = (sample){rm_scale(samples[i].at, 1 / samples[i].weight), samples[i].weight, NOISE,
-                                        samples[i].fillet / samples[i].weight};
+    for (int i = 0; i < BINS * BINS; i++) {
+        if (areas[i] <= 2)
+            continue;
+        sample sum = samples[i], *s = &samples[count++];
+        *s = (sample){
+            .at = rm_scale(sum.at, 1 / sum.weight), .near = sum.near / sum.weight, .smear = sum.smear / sum.weight};
+        s->at.z -= LIFT * s->smear;
+        s->noise = hypot(NOISE, s->smear);
+    }
     qsort(samples, count, sizeof *samples, by_distance);
     return MIN(count, MOST_SAMPLES);
 }
@@ -97,15 +124,32 @@ static bool solve(kriging *k)
     return rm_solve(k->factor, k->weights, k->count);
 }
 
+/* How much higher a sample is than the others foretell, and the standard error of that. */
+static double excess(const kriging *k, int i, double *doubt)
+{
+    double column[MOST_SAMPLES] = {0};
+    column[i] = 1;
+    rm_cholesky_solve(k->factor, column, k->count);
+    *doubt = 1 / sqrt(column[i]);
+    return k->weights[i] / column[i];
+}
+
+/* Smear only ever raises the ground, so of two samples beside a colony that disagree, the lower is trusted. */
+static void doubt_high_ones(kriging *k)
+{
+    for (int i = 0; i < k->count; i++) {
+        double doubt, high = fmax(excess(k, i, &doubt), 0);
+        k->samples[i].noise = hypot(k->samples[i].noise, high * sqrt(k->samples[i].near));
+    }
+}
+
 /* Drops the samples that stand far higher than the others foretell: they are on something, not on the seabed. */
 static void drop_perched(kriging *k)
 {
     float misses[MOST_SAMPLES], sizes[MOST_SAMPLES];
     for (int i = 0; i < k->count; i++) {
-        double column[MOST_SAMPLES] = {0};
-        column[i] = 1;
-        rm_cholesky_solve(k->factor, column, k->count);
-        misses[i] = (float)(k->weights[i] / sqrt(column[i]));
+        double doubt, high = excess(k, i, &doubt);
+        misses[i] = (float)(high / doubt);
         sizes[i] = fabsf(misses[i]);
     }
     double limit = PERCHED * 1.48 * rm_quantile(sizes, k->count, 0.5);
@@ -134,13 +178,10 @@ static bool krige(const rm_seabed_query *query, kriging *k)
         k->relief *= sqrt(surprise / (k->count + PRIOR_SAMPLES));
         if (round == 0)
             drop_perched(k);
+        if (round == 1)
+            doubt_high_ones(k);
     }
     k->relief = fmax(HIDDEN_RELIEF * k->relief, LEAST_RELIEF);
-    for (int i = 0; i < k->count; i++) {
-        double rounded = FILLET_SHARE * (k->relief - LEAST_RELIEF) * k->samples[i].fillet;
-        k->samples[i].at.z -= rounded;
-        k->samples[i].noise += rounded;
-    }
     if (query->foot_doubt > 0)
         k->samples[k->count++] = (sample){.noise = query->foot_doubt / query->facets->surface->spacing};
     return solve(k);
@@ -182,7 +223,7 @@ static bool uncover(const rm_seabed_query *query, const rm_seabed *seabed, krigi
         double depth = -rm_seabed_clearance(seabed, query->above[i]) / spacing;
         sample *s = &deepest[(int)((atan2(at.y, at.x) / (2 * M_PI) + 1) * MOST_CEILINGS) % MOST_CEILINGS];
         if (depth > s->weight)
-            *s = (sample){{at.x, at.y, at.z - FLANK}, depth, 2 * NOISE, 0};
+            *s = (sample){.at = {at.x, at.y, at.z - FLANK}, .weight = depth, .noise = FLANK};
     }
     int before = k->count;
     for (int i = 0; i < MOST_CEILINGS; i++)

@@ -166,13 +166,6 @@ void rm_shape_measure(const rm_body *body, rm_growth growth, rm_colony *colony, 
     colony->ellipsoid_turn = unknown;
     colony->ellipsoid_volume = colony->ellipsoid_residual = colony->shape_volume = NAN;
 
-    if (body->fitted) {
-        colony->ellipsoid = body->ellipsoid;
-        colony->ellipsoid_residual = body->residual;
-        colony->ellipsoid_volume = rm_ellipsoid_volume(&body->ellipsoid);
-        colony->ellipsoid_turn = rm_ellipsoid_turn(&body->ellipsoid);
-    }
-
     rm_ellipsoid dome = fit_dome(body);
 
     rm_solid solid;
@@ -186,10 +179,10 @@ void rm_shape_measure(const rm_body *body, rm_growth growth, rm_colony *colony, 
     if (!closed)
         measure_open(body, &dome, growth, colony);
 
-    for (int i = 0; i < body->count; i++)
-        shares[body->class_ids[i]] += (completed ? colony->seen_share : 1) / body->count;
-    for (int i = 0; completed && i < body->sample_count; i++)
-        shares[body->class_ids[rm_body_sampled(body, i)]] += solid.unseen_near[i];
+    if (completed)
+        memcpy(shares, solid.shares, sizeof solid.shares);
+    for (int i = 0; !completed && i < body->count; i++)
+        shares[body->class_ids[i]] += 1.0 / body->count;
 
     double top = fmax(dome.centre.z + dome.radii.z, completed ? solid.top : -INFINITY);
     double around = 0;
@@ -203,5 +196,11 @@ void rm_shape_measure(const rm_body *body, rm_growth growth, rm_colony *colony, 
         colony->shape = RM_SHAPE_NONE;
         colony->volume = colony->shape_volume = NAN;
         colony->body.radii = unknown;
+    }
+    if (body->fitted && colony->shape != RM_SHAPE_NONE) {
+        colony->ellipsoid = body->ellipsoid;
+        colony->ellipsoid_residual = body->residual;
+        colony->ellipsoid_volume = rm_ellipsoid_volume(&body->ellipsoid);
+        colony->ellipsoid_turn = rm_ellipsoid_turn(&body->ellipsoid);
     }
 }

@@ -10,6 +10,8 @@ rm_site *rm_site_new(rm_surface *surface, const rm_classes *classes)
     site->group = g_new(int, site->facet_count);
     site->ground = g_new(uint8_t, site->facet_count);
     site->edited = g_new0(uint8_t, site->facet_count);
+    site->seamed = g_new0(uint8_t, site->facet_count);
+    site->grazes = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     for (int facet = 0; facet < site->facet_count; facet++) {
         rm_growth growth = rm_site_class(site, facet)->growth;
         site->group[facet] = RM_NO_GROUP;
@@ -26,6 +28,8 @@ void rm_site_free(rm_site *site)
     g_free(site->group);
     g_free(site->ground);
     g_free(site->edited);
+    g_free(site->seamed);
+    g_ptr_array_unref(site->grazes);
     g_free(site);
 }
 
@@ -35,6 +39,13 @@ void rm_site_relabel(rm_site *site, int facet, int class_id)
     site->facets->mean->class_id[facet] = (uint8_t)class_id;
     for (int k = 0; k < points.count; k++)
         site->surface->class_id[points.items[k]] = (uint8_t)class_id;
+}
+
+GArray *rm_site_grazes(rm_site *site, int group)
+{
+    while ((int)site->grazes->len <= group)
+        g_ptr_array_add(site->grazes, g_array_new(false, false, sizeof(rm_graze)));
+    return site->grazes->pdata[group];
 }
 
 rm_lists rm_site_members(const rm_site *site)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ecology/facets.h"
+#include "ecology/graze.h"
 #include "label/classes.h"
 
 enum { RM_NO_GROUP = -1 };
@@ -12,9 +13,11 @@ typedef struct {
     const rm_classes *classes; /* borrowed */
     rm_facets *facets;
     int facet_count, group_count;
-    int *group;      /* of each facet */
-    uint8_t *ground; /* whether a facet is seabed */
-    uint8_t *edited; /* whether a person decided a facet's group or class */
+    int *group;        /* of each facet */
+    uint8_t *ground;   /* whether a facet is seabed */
+    uint8_t *edited;   /* whether a person decided a facet's group or class */
+    uint8_t *seamed;   /* whether a seam in the views parts its group from a neighbour */
+    GPtrArray *grazes; /* of the first groups, an array of rm_graze each */
 } rm_site;
 
 /* No groups yet. Ground is all that is of no class that forms colonies. The surface must have points. */
@@ -41,6 +44,9 @@ static inline bool rm_growth_is_open(rm_growth growth)
 
 /* Gives a facet and its points another class. */
 void rm_site_relabel(rm_site *site, int facet, int class_id);
+
+/* The grazes of a group, to add to or to empty. */
+GArray *rm_site_grazes(rm_site *site, int group);
 
 /* The facets of each group. */
 rm_lists rm_site_members(const rm_site *site);

@@ -82,9 +82,22 @@ static double share_above(const rm_seabed *seabed, rm_vec3 hub, rm_vec3 reach)
     return 1;
 }
 
-static void sweep(const star *s, double step, const rm_ellipsoid *shape, const rm_seabed *seabed, rm_solid *solid)
+/* The class at a place on the solid: that of a point of the sample, unless the rim is nearer. */
+static int class_at(const rm_body *body, rm_vec3 place, int sample)
 {
-    double angular_step = step / cbrt(s->level * s->level * s->upright), area = 0, unseen = 0;
+    int id = body->class_ids[rm_body_sampled(body, sample)];
+    double least = rm_distance(place, body->sample[sample]) - body->step;
+    for (int i = 0; i < body->rim.count; i++)
+        if (body->rim.class_ids[i] != RM_UNLABELLED && rm_distance(place, body->rim.points[i]) < least) {
+            least = rm_distance(place, body->rim.points[i]);
+            id = body->rim.class_ids[i];
+        }
+    return id;
+}
+
+static void sweep(const star *s, const rm_body *body, const rm_ellipsoid *shape, rm_solid *solid)
+{
+    double angular_step = body->step / cbrt(s->level * s->level * s->upright), area = 0, unseen = 0;
     *solid = (rm_solid){.top = s->hub.z};
     for (int sector = 0; sector < RM_SOLID_SECTORS; sector++) {
         double azimuth = 2 * M_PI * sector / RM_SOLID_SECTORS, width = 2 * M_PI / RM_SOLID_SECTORS;
@@ -96,7 +109,7 @@ static void sweep(const star *s, double step, const rm_ellipsoid *shape, const r
             int closest;
             double swell = swell_towards(s, way, (float)angular_step, &gap, &closest);
             double length = rm_ellipsoid_exit(shape, s->hub, stretched(s, way)) * (1 + swell);
-            double share = share_above(seabed, s->hub, stretched(s, rm_scale(way, length)));
+            double share = share_above(&body->seabed, s->hub, stretched(s, rm_scale(way, length)));
             rm_vec3 end = rm_add(s->hub, stretched(s, rm_scale(way, length * share)));
             double cone = solid_angle * pow(length * share, 3) / 3 * s->level * s->level * s->upright;
             solid->volume += cone;
@@ -107,14 +120,12 @@ static void sweep(const star *s, double step, const rm_ellipsoid *shape, const r
                 continue;
             double base = 3 * cone / rm_dot(rm_ellipsoid_normal(shape, end), rm_sub(end, s->hub));
             area += base;
-            if (gap * length > SEEN_STEPS * angular_step) {
-                unseen += base;
-                solid->unseen_near[closest] += (float)base;
-            }
+            unseen += gap * length > SEEN_STEPS * angular_step ? base : 0;
+            solid->shares[class_at(body, end, closest)] += base;
         }
     }
-    for (int i = 0; area > 0 && i < RM_BODY_SAMPLES; i++)
-        solid->unseen_near[i] /= (float)area;
+    for (int id = 0; area > 0 && id < RM_CLASS_IDS; id++)
+        solid->shares[id] /= area;
     solid->unseen_share = area > 0 ? unseen / area : 1;
 }
 
@@ -134,6 +145,6 @@ bool rm_solid_close(const rm_body *body, const rm_ellipsoid *shape, rm_solid *so
     s.z = s.y + s.count;
     s.swell = s.z + s.count;
     place_points(&s, body->sample, body->sample_count, shape);
-    sweep(&s, body->step, shape, &body->seabed, solid);
+    sweep(&s, body, shape, solid);
     return isfinite(solid->volume);
 }

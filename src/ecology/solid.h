@@ -8,8 +8,8 @@ enum { RM_SOLID_SECTORS = 36 };
 
 typedef struct {
     double volume;
-    double unseen_share;                /* of the surface above the seabed */
-    float unseen_near[RM_BODY_SAMPLES]; /* the part of that share which is nearest to each point of the sample */
+    double unseen_share;         /* of the surface above the seabed */
+    double shares[RM_CLASS_IDS]; /* of that surface, by the class of the nearest point or outline that was seen */
     double top;
     rm_vec3 rim[RM_SOLID_SECTORS]; /* the outline from above, anticlockwise */
 } rm_solid;

@@ -26,8 +26,10 @@ typedef struct {
     const rm_map *map;
     const rm_sight *sight;
     rm_labeller *labeller;
+    rm_album *album;
     const int *frames;
     rm_image pictures[QUICK_BATCH];
+    rm_labels labels[QUICK_BATCH];
     GArray *votes[QUICK_BATCH]; /* NULL after a failure */
     reefmap_error errors[QUICK_BATCH];
 } batch;
@@ -73,14 +75,14 @@ static void read_votes(const batch *b, const rm_labels *labels, const GArray *fo
 static void label_frame(void *context, int i)
 {
     batch *b = context;
-    g_auto(rm_labels) labels = {0};
+    rm_labels *labels = &b->labels[i];
     if (!rm_labeller_run(b->labeller, rm_map_frame_at(b->map, b->frames[i])->index,
-                         b->pictures[i].pixels ? &b->pictures[i] : NULL, &labels, &b->errors[i]))
+                         b->pictures[i].pixels ? &b->pictures[i] : NULL, labels, &b->errors[i]))
         return;
     b->votes[i] = g_array_new(false, false, sizeof(vote));
-    if (labels.ids.pixels) {
+    if (labels->ids.pixels) {
         g_autoptr(GArray) found = rm_sight_scan(b->sight, b->frames[i], (rm_scan){.every = 1, .inset = RIM_INSET});
-        read_votes(b, &labels, found, b->votes[i]);
+        read_votes(b, labels, found, b->votes[i]);
     }
 }
 
@@ -94,6 +96,9 @@ static bool run_batch(batch *b, int count, const rm_pictures *pictures, rm_ballo
     for (int i = 0; i < count; i++) {
         g_autoptr(GArray) votes = g_steal_pointer(&b->votes[i]);
         rm_image_clear(&b->pictures[i]);
+        if (b->labels[i].ids.pixels)
+            rm_album_add(b->album, b->frames[i], &b->labels[i].ids);
+        rm_labels_clear(&b->labels[i]);
         if (sound && !votes) {
             *error = b->errors[i];
             sound = false;
@@ -107,7 +112,7 @@ static bool run_batch(batch *b, int count, const rm_pictures *pictures, rm_ballo
 }
 
 bool rm_surface_label(rm_surface *surface, const rm_map *map, rm_labeller *labeller, const rm_store *pictures,
-                      rm_footage *footage, int *labelled, const rm_job *job, reefmap_error *error)
+                      rm_footage *footage, rm_album *album, const rm_job *job, reefmap_error *error)
 {
     rm_pictures source = {.map = map, .store = pictures, .footage = footage};
     bool needs_picture =
@@ -119,7 +124,7 @@ bool rm_surface_label(rm_surface *surface, const rm_map *map, rm_labeller *label
     rm_cover(sight, surface->count, needs_picture ? for_model : FOR_MASKS, frames, job->pool);
 
     g_autofree rm_ballot *ballots = g_new0(rm_ballot, surface->count);
-    batch b = {.map = map, .sight = sight, .labeller = labeller};
+    batch b = {.map = map, .sight = sight, .labeller = labeller, .album = album};
     int total = (int)frames->len, size = cheap ? QUICK_BATCH : SLOW_BATCH;
     for (int done = 0; done < total; done += size) {
         int count = MIN(size, total - done);
@@ -129,6 +134,5 @@ bool rm_surface_label(rm_surface *surface, const rm_map *map, rm_labeller *label
             return false;
     }
     rm_ballots_count(ballots, surface, job->pool);
-    *labelled = total;
     return true;
 }

@@ -32,12 +32,17 @@ static double metres_or_default(const part_export *out, double value)
 static rm_ecology *measure_part(rm_run *run, const part_export *out, rm_surface *surface, const char *edits,
                                 reefmap_error *error)
 {
+    g_autoptr(rm_album) album = rm_run_load_album(run, error);
+    if (!album)
+        return NULL;
     rm_ecology_options options = {.scaled = out->scale.known,
                                   .scale_error = out->scale.error,
                                   .belt = metres_or_default(out, run->options.belt),
                                   .least_diameter = metres_or_default(out, run->options.least_diameter),
                                   .section_length = metres_or_default(out, run->options.section_length),
                                   .edits = edits,
+                                  .pictures = run->pictures,
+                                  .album = album,
                                   .boxes = run->boxes,
                                   .spots = run->spots,
                                   .filmed_width = (int)rm_run_footage_fact(run, "width"),

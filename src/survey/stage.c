@@ -13,7 +13,7 @@ static const char RECORD_NAME[] = "stage.json";
 static const struct {
     const char *name;
     int version;
-} STAGES[RM_STAGES] = {{"path", 2}, {"depths", 1}, {"joins", 1}, {"surface", 1}, {"labels", 1}};
+} STAGES[RM_STAGES] = {{"path", 2}, {"depths", 1}, {"joins", 1}, {"surface", 1}, {"labels", 2}};
 
 const char *rm_stage_name(rm_stage stage)
 {

@@ -45,6 +45,44 @@ static void wrong_labels_on_and_above_a_colony_do_not_lift_its_seabed(void **sta
     assert_near(ecology->colonies[0].height, 0.35, 0.015);
 }
 
+/* Stereo hangs a sheet from a colony's outline over the ground that it hides. Few views measure that sheet, and they
+ * dispute its label. */
+static void smeared_ground_beside_a_colony_does_not_lift_its_seabed(void **state)
+{
+    (void)state;
+    const garden_body bodies[] = {{MASSIVE, {1, 0, 0.03}, {0.18, 0.18, 0.16}, false, 0}, {0}};
+    g_auto(garden) g = garden_new(&(garden_plan){bodies, .length = 2, .noise = 0.002});
+    for (int i = 0; i < g.surface->count; i++) {
+        rm_point *p = &g.surface->position[i];
+        double out = hypot(p->x - 1.0, p->y) - 0.18;
+        if (g.surface->class_id[i] != SAND || out > 0.08 || p->x < 0.95)
+            continue;
+        p->z += (float)(0.08 - out);
+        g.surface->views[i] = 2;
+        g.surface->confidence[i] = 140;
+    }
+    g_autoptr(rm_ecology) ecology = garden_measure(&g, (rm_ecology_options){0});
+    double waist = M_PI * 0.18 * 0.18 * 0.03 * (1 - pow(0.03 / 0.16, 2) / 3);
+    assert_near(ecology->colonies[0].volume / (dome_volume(0.18, 0.18, 0.16) + waist), 1, 0.05);
+}
+
+static void a_flat_table_does_not_gather_its_neighbours(void **state)
+{
+    (void)state;
+    const garden_body bodies[] = {{TABLE, {0.8, 0, 0.25}, {0.27, 0.27, 0.012}, true, 0},
+                                  {TABLE, {1.4, 0, 0.25}, {0.2, 0.2, 0.012}, true, 0},
+                                  {0}};
+    g_auto(garden) g = garden_new(&(garden_plan){bodies, .length = 2});
+    g_autofree uint8_t *keep = g_new(uint8_t, g.surface->count);
+    for (int i = 0; i < g.surface->count; i++)
+        keep[i] = g.surface->normal[i].z > 0.9;
+    rm_surface_keep(g.surface, keep);
+    g_autoptr(rm_ecology) ecology = garden_measure(&g, (rm_ecology_options){0});
+    assert_int_equal(ecology->colony_count, 2);
+    assert_near(ecology->colonies[0].diameter, 0.54, 0.02);
+    assert_near(ecology->colonies[1].diameter, 0.4, 0.02);
+}
+
 static void each_growth_form_gets_its_shape(void **state)
 {
     (void)state;
@@ -136,7 +174,7 @@ static void small_colonies_are_not_counted_and_cut_ones_are_marked(void **state)
 static void a_colony_centred_off_the_map_is_listed_but_not_counted(void **state)
 {
     (void)state;
-    const garden_body bodies[] = {{MASSIVE, {0.5, 0.92, 0}, {0.25, 0.25, 0.2}, false, 0},
+    const garden_body bodies[] = {{MASSIVE, {0.5, 1.01, 0}, {0.25, 0.25, 0.2}, false, 0},
                                   {MASSIVE, {1.4, 1.06, 0}, {0.25, 0.25, 0.2}, false, 0},
                                   {0}};
     g_auto(garden) g = garden_new(&(garden_plan){bodies, .length = 2});
@@ -160,6 +198,7 @@ static void a_colony_seen_too_little_gets_no_volume(void **state)
     assert_int_equal(ecology->colony_count, 1);
     assert_int_equal(ecology->colonies[0].shape, RM_SHAPE_NONE);
     assert_true(isnan(ecology->colonies[0].volume) && isnan(ecology->colonies[0].surface_area));
+    assert_true(isnan(ecology->colonies[0].ellipsoid_volume) && isnan(ecology->colonies[0].ellipsoid.radii.x));
 }
 
 static void of_the_builtin_reef_only_heads_are_listed_and_not_as_corals(void **state)
@@ -216,6 +255,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_dome_is_measured_from_all_round_and_from_one_side),
         cmocka_unit_test(wrong_labels_on_and_above_a_colony_do_not_lift_its_seabed),
+        cmocka_unit_test(smeared_ground_beside_a_colony_does_not_lift_its_seabed),
+        cmocka_unit_test(a_flat_table_does_not_gather_its_neighbours),
         cmocka_unit_test(each_growth_form_gets_its_shape),
         cmocka_unit_test(branches_stay_one_colony_and_two_bushes_two),
         cmocka_unit_test(touching_colonies_of_one_class_and_colour_are_parted),

@@ -130,6 +130,14 @@ void garden_clear(garden *g)
     g_free(g->classes);
 }
 
+void garden_unmap(garden *g, int class_id, double beyond)
+{
+    g_autofree uint8_t *keep = g_new(uint8_t, g->surface->count);
+    for (int i = 0; i < g->surface->count; i++)
+        keep[i] = g->surface->class_id[i] != class_id || g->surface->position[i].x < beyond;
+    rm_surface_keep(g->surface, keep);
+}
+
 rm_ecology *garden_measure(garden *g, rm_ecology_options options)
 {
     reefmap_error error = {0};

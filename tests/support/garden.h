@@ -45,6 +45,9 @@ garden garden_new(const garden_plan *plan);
 void garden_clear(garden *g);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(garden, garden_clear)
 
+/* Takes away the points of a class beyond an x, as if stereo had missed them. */
+void garden_unmap(garden *g, int class_id, double beyond);
+
 /* Measures it with a scale. The measuring must succeed. */
 rm_ecology *garden_measure(garden *g, rm_ecology_options options);
 
