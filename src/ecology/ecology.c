@@ -158,8 +158,8 @@ rm_ecology *rm_ecology_measure(rm_surface *surface, const rm_map *map, const rm_
                           job->pool);
     else
         group_by_labels(site, &(rm_seam_views){map, sight, options->pictures, job->pool});
-    if (options->album)
-        rm_rims_trace(site, map, sight, options->album, job->pool);
+    if (options->pages)
+        rm_rims_trace(site, map, sight, options->pages, job->pool);
     if (options->edits && g_file_test(options->edits, G_FILE_TEST_EXISTS) &&
         !rm_edits_apply(options->edits, site, map, sight, &ecology->edits, job, error))
         return NULL;

@@ -9,8 +9,8 @@
 #include "ecology/relief.h"
 #include "ecology/spots.h"
 #include "footage/store.h"
-#include "label/album.h"
 #include "label/boxes.h"
+#include "label/pages.h"
 #include "map/map.h"
 #include "surface/surface.h"
 
@@ -57,7 +57,7 @@ typedef struct {
     double section_length;    /* 2 */
     const char *edits;        /* path of the edits file, which need not exist; or NULL */
     const rm_store *pictures; /* of the keyframes, or NULL */
-    const rm_album *album;    /* the labels that were voted onto the surface, or NULL */
+    const rm_pages *pages;    /* the labels that were voted onto the surface, or NULL */
     /* With boxes, colonies come from them, `classes` must be theirs, and the surface's classes are replaced. */
     const rm_boxes *boxes;
     int filmed_width, filmed_height; /* of the frames that the boxes were drawn on */

@@ -14,7 +14,7 @@ typedef struct {
     const rm_site *site;
     const rm_map *map;
     const rm_sight *sight;
-    const rm_album *album;
+    const rm_pages *pages;
     GArray **findings; /* of each page */
 } tracing;
 
@@ -79,11 +79,11 @@ static bool follow_spoke(const tracing *t, int frame, const rm_image *ids, const
 static void trace_page(void *context, int page)
 {
     const tracing *t = context;
-    int frame = rm_album_frame(t->album, page);
+    int frame = rm_pages_frame(t->pages, page);
     t->findings[page] = g_array_new(false, false, sizeof(finding));
     if (frame >= rm_map_frame_count(t->map) || rm_map_frame_at(t->map, frame)->part != t->site->surface->part)
         return;
-    g_auto(rm_image) ids = rm_album_ids(t->album, page);
+    g_auto(rm_image) ids = rm_pages_ids(t->pages, page);
     g_autofree patch *patches = find_patches(t, frame, &ids);
     for (int group = 0; group < t->site->group_count; group++)
         for (int spoke = 0; spoke < SPOKES && patches[group].weight > 0; spoke++) {
@@ -93,12 +93,12 @@ static void trace_page(void *context, int page)
         }
 }
 
-void rm_rims_trace(rm_site *site, const rm_map *map, const rm_sight *sight, const rm_album *album, rm_pool *pool)
+void rm_rims_trace(rm_site *site, const rm_map *map, const rm_sight *sight, const rm_pages *pages, rm_pool *pool)
 {
-    int pages = rm_album_count(album);
-    g_autofree GArray **findings = g_new0(GArray *, pages + 1);
-    rm_parallel_for(pool, pages, trace_page, &(tracing){site, map, sight, album, findings});
-    for (int page = 0; page < pages; page++) {
+    int count = rm_pages_count(pages);
+    g_autofree GArray **findings = g_new0(GArray *, count + 1);
+    rm_parallel_for(pool, count, trace_page, &(tracing){site, map, sight, pages, findings});
+    for (int page = 0; page < count; page++) {
         for (guint i = 0; i < findings[page]->len; i++) {
             const finding *f = &g_array_index(findings[page], finding, i);
             g_array_append_val(rm_site_grazes(site, f->group), f->graze);

@@ -3,9 +3,9 @@
 
 #include "base/pool.h"
 #include "ecology/site.h"
-#include "label/album.h"
+#include "label/pages.h"
 #include "surface/sight.h"
 
 /* Gives each group of a solid form the lines of sight along its outline in the labelled frames. `sight` looks at the
  * site's facets. */
-void rm_rims_trace(rm_site *site, const rm_map *map, const rm_sight *sight, const rm_album *album, rm_pool *pool);
+void rm_rims_trace(rm_site *site, const rm_map *map, const rm_sight *sight, const rm_pages *pages, rm_pool *pool);

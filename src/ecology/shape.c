@@ -108,7 +108,7 @@ static bool measure_solid(const rm_body *body, const rm_ellipsoid *dome, rm_grow
     bool round = body->round && rm_solid_close(body, &body->ellipsoid, solid);
     if (!round && !rm_solid_close(body, dome, solid))
         return false;
-    colony->body = round ? colony->ellipsoid : *dome;
+    colony->body = round ? body->ellipsoid : *dome;
     colony->shape_volume = rm_ellipsoid_volume(&colony->body) / (round ? 1 : 2);
     colony->seen_share = 1 - solid->unseen_share;
     colony->shape = colony->seen_share > WELL_SEEN ? RM_SHAPE_SURFACE : round ? RM_SHAPE_ELLIPSOID : RM_SHAPE_DOME;

@@ -26,7 +26,7 @@ typedef struct {
     const rm_map *map;
     const rm_sight *sight;
     rm_labeller *labeller;
-    rm_album *album;
+    rm_pages *pages;
     const int *frames;
     rm_image pictures[QUICK_BATCH];
     rm_labels labels[QUICK_BATCH];
@@ -97,7 +97,7 @@ static bool run_batch(batch *b, int count, const rm_pictures *pictures, rm_ballo
         g_autoptr(GArray) votes = g_steal_pointer(&b->votes[i]);
         rm_image_clear(&b->pictures[i]);
         if (b->labels[i].ids.pixels)
-            rm_album_add(b->album, b->frames[i], &b->labels[i].ids);
+            rm_pages_add(b->pages, b->frames[i], &b->labels[i].ids);
         rm_labels_clear(&b->labels[i]);
         if (sound && !votes) {
             *error = b->errors[i];
@@ -112,7 +112,7 @@ static bool run_batch(batch *b, int count, const rm_pictures *pictures, rm_ballo
 }
 
 bool rm_surface_label(rm_surface *surface, const rm_map *map, rm_labeller *labeller, const rm_store *pictures,
-                      rm_footage *footage, rm_album *album, const rm_job *job, reefmap_error *error)
+                      rm_footage *footage, rm_pages *pages, const rm_job *job, reefmap_error *error)
 {
     rm_pictures source = {.map = map, .store = pictures, .footage = footage};
     bool needs_picture =
@@ -124,7 +124,7 @@ bool rm_surface_label(rm_surface *surface, const rm_map *map, rm_labeller *label
     rm_cover(sight, surface->count, needs_picture ? for_model : FOR_MASKS, frames, job->pool);
 
     g_autofree rm_ballot *ballots = g_new0(rm_ballot, surface->count);
-    batch b = {.map = map, .sight = sight, .labeller = labeller, .album = album};
+    batch b = {.map = map, .sight = sight, .labeller = labeller, .pages = pages};
     int total = (int)frames->len, size = cheap ? QUICK_BATCH : SLOW_BATCH;
     for (int done = 0; done < total; done += size) {
         int count = MIN(size, total - done);

@@ -32,8 +32,8 @@ static double metres_or_default(const part_export *out, double value)
 static rm_ecology *measure_part(rm_run *run, const part_export *out, rm_surface *surface, const char *edits,
                                 reefmap_error *error)
 {
-    g_autoptr(rm_album) album = rm_run_load_album(run, error);
-    if (!album)
+    g_autoptr(rm_pages) pages = rm_run_load_pages(run, error);
+    if (!pages)
         return NULL;
     rm_ecology_options options = {.scaled = out->scale.known,
                                   .scale_error = out->scale.error,
@@ -42,7 +42,7 @@ static rm_ecology *measure_part(rm_run *run, const part_export *out, rm_surface 
                                   .section_length = metres_or_default(out, run->options.section_length),
                                   .edits = edits,
                                   .pictures = run->pictures,
-                                  .album = album,
+                                  .pages = pages,
                                   .boxes = run->boxes,
                                   .spots = run->spots,
                                   .filmed_width = (int)rm_run_footage_fact(run, "width"),

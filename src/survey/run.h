@@ -73,7 +73,7 @@ bool rm_run_labels(rm_run *run, reefmap_error *error);
 rm_surface *rm_run_load_surface(const rm_run *run, int part, reefmap_error *error);
 
 /* The pictures of labels that were voted onto the surfaces. It is empty if there were none. */
-rm_album *rm_run_load_album(const rm_run *run, reefmap_error *error);
+rm_pages *rm_run_load_pages(const rm_run *run, reefmap_error *error);
 
 /* Scales, measures and exports every part, and moves the results into the survey's folder. */
 bool rm_run_results(rm_run *run, reefmap_error *error);

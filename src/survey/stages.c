@@ -14,7 +14,7 @@
 #include "survey/tracking.h"
 
 static const char MAP_FILE[] = "map.bin", PICTURES_FILE[] = "pictures.bin", DEPTHS_FILE[] = "depths.bin";
-static const char CLASSES_FILE[] = "classes.csv", BOXES_FILE[] = "boxes.csv", ALBUM_FILE[] = "album.bin";
+static const char CLASSES_FILE[] = "classes.csv", BOXES_FILE[] = "boxes.csv", PAGES_FILE[] = "album.bin";
 
 bool rm_run_open_footage(rm_run *run, reefmap_error *error)
 {
@@ -177,10 +177,10 @@ rm_surface *rm_run_load_surface(const rm_run *run, int part, reefmap_error *erro
     return rm_surface_load(path, error);
 }
 
-rm_album *rm_run_load_album(const rm_run *run, reefmap_error *error)
+rm_pages *rm_run_load_pages(const rm_run *run, reefmap_error *error)
 {
-    g_autofree char *path = rm_stage_file(&run->stages, RM_STAGE_LABELS, ALBUM_FILE);
-    return run->labelled ? rm_album_load(path, error) : rm_album_new();
+    g_autofree char *path = rm_stage_file(&run->stages, RM_STAGE_LABELS, PAGES_FILE);
+    return run->labelled ? rm_pages_load(path, error) : rm_pages_new();
 }
 
 static bool keep_classes(const rm_run *run, reefmap_error *error)
@@ -242,21 +242,21 @@ static bool make_labels(void *context, json_t *facts, reefmap_error *error)
     const rm_labeller_info *info = rm_labeller_about(run->labeller);
     if (!info->cheap && !rm_run_open_footage(run, error))
         return false;
-    g_autoptr(rm_album) album = rm_album_new();
+    g_autoptr(rm_pages) pages = rm_pages_new();
     for (int part = 0; part < run->map->part_count; part++) {
         g_autofree char *path = surface_file(run, RM_STAGE_LABELS, part);
         g_autoptr(rm_surface) surface = rm_run_load_surface(run, part, error);
         if (!surface ||
-            !rm_surface_label(surface, run->map, run->labeller, run->pictures, info->cheap ? NULL : run->footage, album,
+            !rm_surface_label(surface, run->map, run->labeller, run->pictures, info->cheap ? NULL : run->footage, pages,
                               &run->session.job, error) ||
             !rm_surface_save(surface, path, error))
             return false;
     }
     json_object_set_new(facts, "labels",
                         json_pack("{so,sb,si}", "name", rm_json_text(info->name), "fell_back", info->fell_back,
-                                  "frames", rm_album_count(album)));
-    g_autofree char *path = rm_stage_file(&run->stages, RM_STAGE_LABELS, ALBUM_FILE);
-    return rm_album_save(album, path, error) && keep_classes(run, error);
+                                  "frames", rm_pages_count(pages)));
+    g_autofree char *path = rm_stage_file(&run->stages, RM_STAGE_LABELS, PAGES_FILE);
+    return rm_pages_save(pages, path, error) && keep_classes(run, error);
 }
 
 bool rm_run_labels(rm_run *run, reefmap_error *error)

@@ -18,6 +18,8 @@ static void a_dome_is_measured_from_all_round_and_from_one_side(void **state)
         const rm_colony *c = ecology->colonies;
         assert_near(c->volume / dome_volume(0.3, 0.25, 0.22), 1, 0.04);
         assert_int_equal(c->shape, one_side ? RM_SHAPE_ELLIPSOID : RM_SHAPE_SURFACE);
+        assert_near(c->shape_volume / dome_volume(0.3, 0.25, 0.22), 2, 0.2);
+        assert_near(c->ellipsoid_volume, c->shape_volume, 0);
         assert_near(c->seen_share, one_side ? 0.68 : 0.95, 0.08);
         assert_near(c->diameter, 0.6, 0.02);
         assert_near(c->width, 0.5, 0.015);

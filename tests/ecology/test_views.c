@@ -19,9 +19,9 @@ static bool cast(const garden *g, const garden_body *body, int frame, rm_vec2 pi
 }
 
 /* At half the lens's size. */
-static rm_album *draw_labels(const garden *g, const garden_body *body, double bleached_beyond)
+static rm_pages *draw_labels(const garden *g, const garden_body *body, double bleached_beyond)
 {
-    rm_album *album = rm_album_new();
+    rm_pages *pages = rm_pages_new();
     g_auto(rm_image) ids = rm_image_new(g->map->lens.width / 2, g->map->lens.height / 2, 1);
     for (int frame = 0; frame < rm_map_frame_count(g->map); frame += 2) {
         for (int row = 0, i = 0; row < ids.height; row++)
@@ -30,9 +30,9 @@ static rm_album *draw_labels(const garden *g, const garden_body *body, double bl
                 bool on_body = cast(g, body, frame, (rm_vec2){2 * column + 0.5, 2 * row + 0.5}, &hit);
                 ids.pixels[i] = !on_body ? SAND : hit.x > bleached_beyond ? MASSIVE_BLEACHED : MASSIVE;
             }
-        rm_album_add(album, frame, &ids);
+        rm_pages_add(pages, frame, &ids);
     }
-    return album;
+    return pages;
 }
 
 static void outlines_give_the_side_that_was_not_mapped(void **state)
@@ -41,9 +41,9 @@ static void outlines_give_the_side_that_was_not_mapped(void **state)
     const garden_body bodies[] = {{MASSIVE, {1.5, 0, 0}, {0.32, 0.22, 0.22}, false, 0}, {0}};
     g_auto(garden) g = garden_new(&(garden_plan){bodies, .length = 3, .noise = 0.005});
     garden_unmap(&g, MASSIVE, 1.47);
-    g_autoptr(rm_album) album = draw_labels(&g, bodies, INFINITY);
+    g_autoptr(rm_pages) pages = draw_labels(&g, bodies, INFINITY);
     g_autoptr(rm_ecology) without = garden_measure(&g, (rm_ecology_options){0});
-    g_autoptr(rm_ecology) with = garden_measure(&g, (rm_ecology_options){.album = album});
+    g_autoptr(rm_ecology) with = garden_measure(&g, (rm_ecology_options){.pages = pages});
     double volume = 2 * M_PI / 3 * 0.32 * 0.22 * 0.22;
     assert_between(without->colonies[0].volume / volume, 0, 0.9);
     assert_near(with->colonies[0].volume / volume, 1, 0.05);
@@ -57,8 +57,8 @@ static void outlines_show_bleaching_that_was_not_mapped(void **state)
     const garden_body bodies[] = {{MASSIVE, {1.5, 0, 0}, {0.25, 0.25, 0.25}, false, 0}, {0}};
     g_auto(garden) g = garden_new(&(garden_plan){bodies, .length = 3, .noise = 0.002});
     garden_unmap(&g, MASSIVE, 1.5);
-    g_autoptr(rm_album) album = draw_labels(&g, bodies, 1.6);
-    g_autoptr(rm_ecology) ecology = garden_measure(&g, (rm_ecology_options){.album = album});
+    g_autoptr(rm_pages) pages = draw_labels(&g, bodies, 1.6);
+    g_autoptr(rm_ecology) ecology = garden_measure(&g, (rm_ecology_options){.pages = pages});
     /* Of a sphere's area, equal slices have equal shares. */
     assert_near(ecology->colonies[0].bleached_share, 0.3, 0.07);
 }

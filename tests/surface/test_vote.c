@@ -41,12 +41,12 @@ static void write_masks(const rm_map *map, int frames, uint8_t ball)
 static int label(rm_surface *surface, const rm_map *map, int threads)
 {
     reefmap_error error;
-    g_autoptr(rm_album) album = rm_album_new();
+    g_autoptr(rm_pages) pages = rm_pages_new();
     rm_job job = {.pool = rm_pool_new(threads)};
     g_autoptr(rm_labeller) labeller = rm_labeller_open(&(rm_labeller_options){.masks = "masks"}, &job, &error);
-    assert_true(rm_surface_label(surface, map, labeller, NULL, NULL, album, &job, &error));
+    assert_true(rm_surface_label(surface, map, labeller, NULL, NULL, pages, &job, &error));
     rm_pool_free(job.pool);
-    return rm_album_count(album);
+    return rm_pages_count(pages);
 }
 
 static void a_frame_sees_what_rays_reach(void **state)

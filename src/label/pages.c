@@ -1,4 +1,4 @@
-#include "label/album.h"
+#include "label/pages.h"
 
 #include "base/file.h"
 #include "image/codec.h"
@@ -11,66 +11,66 @@ typedef struct {
 
 static const char MAGIC[] = "reefmap album 1";
 
-struct rm_album {
+struct rm_pages {
     GByteArray *bytes; /* as in the file */
     GArray *starts;    /* guint: of each page in them */
 };
 
-rm_album *rm_album_new(void)
+rm_pages *rm_pages_new(void)
 {
-    rm_album *album = g_new(rm_album, 1);
-    *album = (rm_album){g_byte_array_new(), g_array_new(false, false, sizeof(guint))};
-    g_byte_array_append(album->bytes, (const uint8_t *)MAGIC, sizeof MAGIC);
-    return album;
+    rm_pages *pages = g_new(rm_pages, 1);
+    *pages = (rm_pages){g_byte_array_new(), g_array_new(false, false, sizeof(guint))};
+    g_byte_array_append(pages->bytes, (const uint8_t *)MAGIC, sizeof MAGIC);
+    return pages;
 }
 
-void rm_album_free(rm_album *album)
+void rm_pages_free(rm_pages *pages)
 {
-    if (!album)
+    if (!pages)
         return;
-    g_byte_array_unref(album->bytes);
-    g_array_unref(album->starts);
-    g_free(album);
+    g_byte_array_unref(pages->bytes);
+    g_array_unref(pages->starts);
+    g_free(pages);
 }
 
-void rm_album_add(rm_album *album, int frame, const rm_image *ids)
+void rm_pages_add(rm_pages *pages, int frame, const rm_image *ids)
 {
-    guint start = album->bytes->len;
+    guint start = pages->bytes->len;
     page_header header = {frame, ids->width, ids->height, 0};
-    g_array_append_val(album->starts, start);
-    g_byte_array_set_size(album->bytes, start + sizeof header);
+    g_array_append_val(pages->starts, start);
+    g_byte_array_set_size(pages->bytes, start + sizeof header);
     for (size_t first = 0, end = 0, count = rm_image_bytes(ids); first < count; first = end, header.runs++) {
         while (end < MIN(count, first + UINT8_MAX) && ids->pixels[end] == ids->pixels[first])
             end++;
-        g_byte_array_append(album->bytes, (uint8_t[]){ids->pixels[first], (uint8_t)(end - first)}, 2);
+        g_byte_array_append(pages->bytes, (uint8_t[]){ids->pixels[first], (uint8_t)(end - first)}, 2);
     }
-    memcpy(album->bytes->data + start, &header, sizeof header);
+    memcpy(pages->bytes->data + start, &header, sizeof header);
 }
 
-int rm_album_count(const rm_album *album)
+int rm_pages_count(const rm_pages *pages)
 {
-    return (int)album->starts->len;
+    return (int)pages->starts->len;
 }
 
 /* Returns the page's runs. */
-static const uint8_t *open_page(const rm_album *album, int page, page_header *header)
+static const uint8_t *open_page(const rm_pages *pages, int page, page_header *header)
 {
-    const uint8_t *start = album->bytes->data + g_array_index(album->starts, guint, page);
+    const uint8_t *start = pages->bytes->data + g_array_index(pages->starts, guint, page);
     memcpy(header, start, sizeof *header);
     return start + sizeof *header;
 }
 
-int rm_album_frame(const rm_album *album, int page)
+int rm_pages_frame(const rm_pages *pages, int page)
 {
     page_header header;
-    open_page(album, page, &header);
+    open_page(pages, page, &header);
     return header.frame;
 }
 
-rm_image rm_album_ids(const rm_album *album, int page)
+rm_image rm_pages_ids(const rm_pages *pages, int page)
 {
     page_header header;
-    const uint8_t *run = open_page(album, page, &header);
+    const uint8_t *run = open_page(pages, page, &header);
     rm_image ids = rm_image_new(header.width, header.height, 1);
     uint8_t *next = ids.pixels;
     for (int i = 0; i < header.runs; i++, next += run[1], run += 2)
@@ -78,20 +78,20 @@ rm_image rm_album_ids(const rm_album *album, int page)
     return ids;
 }
 
-bool rm_album_save(const rm_album *album, const char *path, reefmap_error *error)
+bool rm_pages_save(const rm_pages *pages, const char *path, reefmap_error *error)
 {
-    return rm_write_file(path, album->bytes->data, album->bytes->len, error);
+    return rm_write_file(path, pages->bytes->data, pages->bytes->len, error);
 }
 
 /* False unless the runs of every page fill its picture exactly. */
-static bool find_pages(rm_album *album)
+static bool find_pages(rm_pages *pages)
 {
-    for (guint start = sizeof MAGIC, size = album->bytes->len; start < size;) {
+    for (guint start = sizeof MAGIC, size = pages->bytes->len; start < size;) {
         page_header header;
         if (size - start < sizeof header)
             return false;
-        g_array_append_val(album->starts, start);
-        const uint8_t *run = open_page(album, rm_album_count(album) - 1, &header);
+        g_array_append_val(pages->starts, start);
+        const uint8_t *run = open_page(pages, rm_pages_count(pages) - 1, &header);
         start += sizeof header;
         if (header.frame < 0 || !rm_image_size_allowed(header.width, header.height) ||
             (guint)header.runs > (size - start) / 2)
@@ -105,15 +105,15 @@ static bool find_pages(rm_album *album)
     return true;
 }
 
-rm_album *rm_album_load(const char *path, reefmap_error *error)
+rm_pages *rm_pages_load(const char *path, reefmap_error *error)
 {
     size_t size = 0;
     g_autofree char *bytes = rm_read_file(path, G_MAXINT, &size, error);
-    g_autoptr(rm_album) album = rm_album_new();
+    g_autoptr(rm_pages) pages = rm_pages_new();
     if (bytes && size >= sizeof MAGIC && memcmp(bytes, MAGIC, sizeof MAGIC) == 0) {
-        g_byte_array_append(album->bytes, (const uint8_t *)bytes + sizeof MAGIC, (guint)(size - sizeof MAGIC));
-        if (find_pages(album))
-            return g_steal_pointer(&album);
+        g_byte_array_append(pages->bytes, (const uint8_t *)bytes + sizeof MAGIC, (guint)(size - sizeof MAGIC));
+        if (find_pages(pages))
+            return g_steal_pointer(&pages);
     }
     rm_fail(error, REEFMAP_BAD_INPUT, "%s is missing, damaged or from another release: map the dive again", path);
     return NULL;
