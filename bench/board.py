@@ -61,8 +61,8 @@ GROUPS = dict(
 )
 
 
-def filmed(name: str, seed: int, width: int, fps: int, telemetry: bool) -> Path:
-    scene = CACHE / f"{name}-{seed}-{width}-{fps}{'-telemetry' * telemetry}"
+def filmed(name: str, seed: int, width: int, fps: int, telemetry: bool, length: int = 0) -> Path:
+    scene = CACHE / f"{name}-{seed}-{width}-{fps}{'-telemetry' * telemetry}{f'-{length}m' * (length > 0)}"
     if not (scene / "scene.json").exists():
         subprocess.run(
             [
@@ -74,6 +74,7 @@ def filmed(name: str, seed: int, width: int, fps: int, telemetry: bool) -> Path:
                 f"--width={width}",
                 f"--fps={fps}",
                 *["--telemetry"] * telemetry,
+                *[f"--length={length}"] * (length > 0),
             ],
             check=True,
         )
