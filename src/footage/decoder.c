@@ -234,7 +234,7 @@ static void convert_to_bt709(enum AVColorSpace space, rm_frame *frame)
     if (space == AVCOL_SPC_BT709)
         return;
     matrix_change change = space == AVCOL_SPC_BT2020_NCL || space == AVCOL_SPC_BT2020_CL ? FROM_BT2020 : FROM_BT601;
-    g_autofree int16_t *lifts = g_new(int16_t, frame->luma.width);
+    g_autofree int16_t *lifts = g_new0(int16_t, frame->luma.width);
     for (ptrdiff_t y = 0, width = frame->cb.width; y < frame->cb.height; y++)
         change_matrix(change, frame->cb.width, frame->luma.pixels + 4 * y * width, frame->cb.pixels + y * width,
                       frame->cr.pixels + y * width, lifts);
