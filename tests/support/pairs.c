@@ -17,12 +17,13 @@ rm_lens pairs_lens(void)
     return rm_lens_plain(RM_LENS_RADIAL, PAIRS_WIDTH, PAIRS_HEIGHT, 120);
 }
 
-/* Looking nearly straight down, from a height of 1.5. */
+/* Looking nearly straight down, from a height of 1.5, with a sharp turn near the end. */
 rm_pose pairs_pose(int frame)
 {
     rm_mat3 sway = rm_rotation((rm_vec3){0.1 * sin(0.2 * frame), 0.1 * sin(0.13 * frame), 0.2 * sin(0.1 * frame)});
     rm_vec3 centre = {0.2 * sin(0.1 * frame), 0.04 * frame, 1.5 + 0.1 * sin(0.17 * frame)};
-    return rm_pose_at(rm_multiply(sway, rm_rotation((rm_vec3){M_PI, 0, 0})), centre);
+    rm_mat3 spin = rm_rotation((rm_vec3){0, 0, 0.15 * CLAMP(frame - 40, 0, 12)});
+    return rm_pose_at(rm_multiply(rm_multiply(sway, spin), rm_rotation((rm_vec3){M_PI, 0, 0})), centre);
 }
 
 rm_image pairs_picture(int frame)
@@ -82,6 +83,8 @@ rm_pair pairs_make(made_pairs *pairs, int first, int second)
     rm_pair pair = {{blank(3), blank(1), blank(LENGTH), blank(1)}};
     rm_random random = {(uint64_t)first * PAIRS_FRAMES + (uint64_t)second};
     rm_pose to_first = pairs_pose(first);
+    rm_mat3 turn = rm_multiply(to_first.rotation, rm_transpose(pairs_pose(second).rotation));
+    bool too_far = pairs->widest_turn > 0 && rm_norm(rm_rotation_vector(turn)) > pairs->widest_turn;
     for (ptrdiff_t side = 0; side < 2; side++) {
         int frame = side ? second : first;
         look(pairs, frame);
@@ -97,7 +100,7 @@ rm_pair pairs_make(made_pairs *pairs, int first, int second)
                    3 * sizeof(float));
             pair.outputs[RM_PAIR_CONFIDENCE].values[at] = 2;
             pair.outputs[RM_PAIR_DESCRIPTOR_CONFIDENCE].values[at] =
-                frame >= pairs->blind_from && frame < pairs->blind_to ? 0.1F : 4;
+                too_far || (frame >= pairs->blind_from && frame < pairs->blind_to) ? 0.1F : 4;
         }
         memcpy(pair.outputs[RM_PAIR_DESCRIPTORS].values + side * PIXELS * LENGTH, pairs->descriptors[frame],
                sizeof(float) * PIXELS * LENGTH);

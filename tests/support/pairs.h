@@ -10,6 +10,7 @@ enum { PAIRS_FRAMES = 60, PAIRS_WIDTH = 160, PAIRS_HEIGHT = 96 };
 typedef struct {
     double noise;             /* of each range, as a share */
     double skew;              /* radians by which each pair misplaces its second picture */
+    double widest_turn;       /* radians between two frames that can be matched; 0 for any */
     int blind_from, blind_to; /* frames in which nothing can be matched */
     rm_vec3 *spots[PAIRS_FRAMES];
     float *descriptors[PAIRS_FRAMES];

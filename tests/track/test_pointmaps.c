@@ -183,12 +183,13 @@ static void a_swim_is_mapped_alike_on_any_number_of_threads(void **state)
 static void a_blink_is_passed_over_and_a_longer_loss_starts_a_part(void **state)
 {
     (void)state;
-    g_auto(made_pairs) made = {.noise = 0.01, .blind_from = 30, .blind_to = 31};
+    g_auto(made_pairs) made = {.noise = 0.01, .widest_turn = 0.8, .blind_from = 30, .blind_to = 31};
     g_autoptr(rm_map) blinked = track(&made, true, 1, NULL);
     assert_between(path_error(blinked, 0, PAIRS_FRAMES), 0, 0.01);
     made.blind_to = 36;
     g_autoptr(rm_map) lost = track(&made, true, 1, NULL);
-    assert_between(path_error(lost, 0, 30) + path_error(lost, 1, 24), 0, 0.003);
+    int first = rm_map_frame_at(lost, 0)->part;
+    assert_between(path_error(lost, first, 30) + path_error(lost, !first, 24), 0, 0.003);
 }
 
 int main(void)

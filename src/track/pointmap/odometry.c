@@ -10,6 +10,8 @@ enum {
 
 /* Shares of a keyframe that must be matched. */
 static const double TO_TRACK = 0.05, TO_LINK = 0.1, TO_RECOVER = 0.3, TO_STAY = 0.333;
+/* Radians from the keyframe. Turning while looking down keeps the same reef in view, until all matches fail at once. */
+static const double MOST_TURN = 0.6;
 static const double PATIENCE = 0.5; /* seconds lost before a new part starts; one still is passed over */
 
 struct rm_odometry {
@@ -104,7 +106,8 @@ static bool track(rm_odometry *o, int frame, const rm_shot *shot, int on, reefma
     o->last_tracked = frame;
     rm_keyframe_fuse(keyframe, &pair, &fix.own_from_key);
     rm_ledger_place(o->ledger, o->chain, on, &fix);
-    if (!recovering && !o->map->stills && fix.matched >= TO_STAY)
+    bool near = fix.matched >= TO_STAY && rm_norm(rm_rotation_vector(fix.own_from_key.rotation)) < MOST_TURN;
+    if (near && !recovering && !o->map->stills)
         return true;
     add_keyframe(o, frame, shot, &pair, rm_chain_locate(o->chain, on, &fix));
     rm_chain_link(o->chain, on, &fix);
