@@ -54,6 +54,7 @@ typedef struct {
 typedef struct {
     rm_lens lens;      /* for frames at the working size */
     bool lens_given;   /* and so held fixed */
+    bool lens_doubted; /* a note has said that the lens given fits poorly */
     bool stills;       /* frames are photos, and their times only an order */
     double noise;      /* how far sightings really miss, as the median of miss times trust */
     double nearness;   /* typical of the points last adjusted: the guess for one without parallax */

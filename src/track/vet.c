@@ -8,7 +8,7 @@ static const double NOTED_MISFIT = 1.15, MOST_MISFIT = 2;
 static const double MOST_NOISE = 3.5; /* as in rm_map; real footage has 0.7 to 1.7 */
 
 /* A lens that does not fit bends the whole reef, and every size with it. */
-static bool lens_fits(const rm_map *map, const rm_lens_verdict *verdict, const rm_job *job, reefmap_error *error)
+static bool lens_fits(rm_map *map, const rm_lens_verdict *verdict, const rm_job *job, reefmap_error *error)
 {
     g_autofree char *misfit = g_strdup_printf(
         "points miss by %.1f times as much as with the best lens, whose focal length is %+.0f%% from it. Leave out "
@@ -16,8 +16,9 @@ static bool lens_fits(const rm_map *map, const rm_lens_verdict *verdict, const r
         verdict->misfit, 100 * (rm_lens_sharpness(&verdict->best) / rm_lens_sharpness(&map->lens) - 1));
     if (verdict->misfit > MOST_MISFIT)
         return rm_fail(error, REEFMAP_BAD_INPUT, "The lens given does not fit this footage: %s", misfit);
-    if (verdict->misfit > NOTED_MISFIT)
+    if (verdict->misfit > NOTED_MISFIT && !map->lens_doubted)
         rm_job_note(job, "The lens given fits this footage poorly, so distrust shapes and sizes: %s", misfit);
+    map->lens_doubted |= verdict->misfit > NOTED_MISFIT;
     if (map->noise > MOST_NOISE)
         return rm_fail(error, REEFMAP_FAILED,
                        "No map: no lens explains this footage, whose points miss by %.1f times their expected error. "

@@ -52,6 +52,9 @@ static void a_wrong_lens_or_a_stretched_picture_is_noticed(void **state)
                                 "\"width\": 480, \"height\": 270, \"focal\": 240, \"cx\": 239.5, \"cy\": 134.5}");
     assert_run(2, "does not fit this footage",
                MAP "dive/video.mp4 --tracker direct -o none --until path --camera wrong.json");
+    assert_shell("sed 's/fisheye/pinhole/; s/240/290/' wrong.json >poor.json;" MAP
+                 "dive/video.mp4 --tracker direct -o poor --until path --camera poor.json;"
+                 "test $(grep -c 'fits this footage poorly' poor/summary.json) = 1");
     assert_shell("ffmpeg -v error -i dive/video.mp4 -vf scale=480:360,setsar=1 -crf 15 -preset ultrafast tall.mp4");
     assert_run(0, "times as wide", MAP "tall.mp4 --tracker direct -o tall --until path");
     assert_near(summary_number("tall", "lens.aspect"), 4 / 3.0, 0.04);

@@ -51,7 +51,8 @@ static void end_part(direct *d)
     if (keys->len > d->longest) {
         d->longest = keys->len;
         g_clear_pointer(&d->dives.notes, g_ptr_array_unref);
-        d->dives = (rm_opening_verdict){g_ptr_array_ref(d->latest.notes), d->latest.refusal};
+        d->dives = d->latest;
+        g_ptr_array_ref(d->dives.notes);
     }
 }
 
@@ -144,6 +145,7 @@ static bool finish_direct(void *state, reefmap_error *error)
     end_part(d);
     for (guint i = 0; d->dives.notes && i < d->dives.notes->len; i++)
         rm_job_note(d->job, "%s", (const char *)d->dives.notes->pdata[i]);
+    d->map->lens_doubted = d->dives.lens_doubted;
     return rm_all_well(&d->dives.refusal, 1, error);
 }
 

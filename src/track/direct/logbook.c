@@ -131,7 +131,7 @@ void rm_logbook_pin(rm_logbook *logbook, rm_window *window, int frame, const rm_
                 if (!pass) {
                     sound++;
                 } else if ((credit += PINS) >= sound) {
-                    credit %= sound;
+                    credit = MIN(credit - sound, sound);
                     if (rm_speck_project(speck, speck->nearness, lens, &host->stance.camera, &camera, &pixel) &&
                         pixel.x >= 0 && pixel.y >= 0 && pixel.x < lens->width - 1 && pixel.y < lens->height - 1)
                         enter(logbook, frame, host, point, (float)pixel.x, (float)pixel.y, PIN_ERROR);

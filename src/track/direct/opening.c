@@ -106,6 +106,7 @@ rm_opening_verdict rm_opening_finish(rm_opening *opening, rm_pool *pool)
     rm_opening_verdict verdict = {.notes = g_ptr_array_new_with_free_func(g_free)};
     rm_mapper_finish(opening->mapper);
     rm_map_settle_and_vet(opening->map, &(rm_job){pool, .note = keep_note, .context = verdict.notes}, &verdict.refusal);
+    verdict.lens_doubted = opening->map->lens_doubted;
     return verdict;
 }
 

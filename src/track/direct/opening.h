@@ -34,6 +34,7 @@ bool rm_opening_ready(const rm_opening *opening);
 typedef struct {
     GPtrArray *notes; /* strings; NULL for no verdict */
     reefmap_error refusal;
+    bool lens_doubted; /* as in rm_map */
 } rm_opening_verdict;
 
 /* Settles its map. Nothing can be pushed after this. The caller unrefs the notes. */
