@@ -37,8 +37,10 @@ static piece describe(const rm_site *site, rm_list facets)
 /* Under 1 if a smaller piece is part of `whole`. */
 static double strays(const rm_site *site, const piece *part, const piece *whole)
 {
-    double radius = fmin(whole->head.radius, WIDEST * rm_swell_spread(&whole->swell)),
-           beside = rm_plan_distance(part->middle, whole->head.axis) / radius;
+    double radius = whole->head.radius;
+    if (rm_growth_is_open(site->classes->by_id[whole->class_id].growth))
+        radius = fmin(radius, WIDEST * rm_swell_spread(&whole->swell));
+    double beside = rm_plan_distance(part->middle, whole->head.axis) / radius;
     bool speckle = whole->swell.area < LEAST_FILL * pow(rm_swell_spread(&whole->swell), 2);
     if (speckle || part->seamed || fabs(part->middle.z - whole->middle.z) > 3 * radius)
         return INFINITY;

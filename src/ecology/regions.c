@@ -90,7 +90,9 @@ static double seam_of(const rm_site *site, const region *a, const region *b, con
     static const double even = 0.3, step = 0.15; /* as shares of the texture's contrast */
     static const double half_sure = 20;          /* a border's length, in square spacings */
     double sure = between->length / (between->length + half_sure * pow(site->surface->spacing, 2));
-    return differ_in_state(site, a, b) ? 0 : fmax(sure * between->seam / between->length - even, 0) / step;
+    /* A groove must not part a head, whose shape says more. Crusts have no shape to go by. */
+    double most = site->classes->by_id[a->class_id].growth == RM_GROWTH_ENCRUSTING ? 9 : 3;
+    return differ_in_state(site, a, b) ? 0 : CLAMP((sure * between->seam / between->length - even) / step, 0, most);
 }
 
 /* Under 1 where the surface runs on smoothly in one class and colour. */
@@ -114,8 +116,6 @@ static double distinctness(const rm_site *site, const region *a, const region *b
     static const scale axes = {0.55, 0.2}, crease = {0.3, 0.6}, hue = {0.2, 0.3}, contact = {9, -9},
                        clarity = {0.35, 0.2};
     static const double other_kind = 1.2;
-    /* A groove must not part a head, whose shape says more. Crusts have no shape to go by. */
-    static const double head_seam = 3, crust_seam = 9;
     bool alike = rm_site_alike(site, a->class_id, b->class_id);
     if (alike && rm_growth_is_open(site->classes->by_id[a->class_id].growth))
         return -1;
@@ -126,9 +126,7 @@ static double distinctness(const rm_site *site, const region *a, const region *b
     double scrap = fmin((a->swell.area < b->swell.area ? first : second).clarity - clarity.even, 0) / clarity.step;
     return (apart - axes.even) / axes.step + (between->crease / between->length - crease.even) / crease.step +
            (hue_apart(site, a, b) - hue.even) / hue.step + (shared - contact.even) / contact.step +
-           (alike ? scrap : other_kind) +
-           fmin(seam_of(site, a, b, between),
-                fmax(first.clarity, second.clarity) > clarity.even ? head_seam : crust_seam);
+           (alike ? scrap : other_kind) + seam_of(site, a, b, between);
 }
 
 static int cheapest_first(const void *first, const void *second)
