@@ -1,5 +1,6 @@
 #include "export/labelling.h"
 #include "support/check.h"
+#include "support/scratch.h"
 #include "support/showcase.h"
 
 enum { POINTS = 5 };
@@ -59,12 +60,13 @@ static void one_key_a_label_survives_a_reload_and_is_saved(void **state)
     browser_click(b, "#add input");
     browser_type(b, "=Porites");
     browser_click(b, "#add button");
-    expected[point_shown(b)] = "'=Porites";
+    expected[point_shown(b)] = "=Porites";
     browser_click(b, "#classes button:last-child");
 
     g_free(browser_download(b, "#save"));
     g_autoptr(rm_csv) csv = showcase_table(s, "points.csv", "name,row,column,label code");
     assert_int_equal(rm_csv_rows(csv), POINTS);
+    assert_shell("grep -q \"'=Porites\" '%s'", showcase_path(s, "points.csv"));
     for (int i = 0; i < POINTS; i++) {
         assert_string_equal(table_text(csv, i, "name"), i < 3 ? "a, b.jpg" : "c.jpg");
         assert_near(table_number(csv, i, "row"), 70 * i + 4, 0);

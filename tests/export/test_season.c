@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "export/season.h"
 #include "support/check.h"
+#include "support/scratch.h"
 #include "support/showcase.h"
 
 static void export_dive(showcase *s, const char *name)
@@ -51,7 +52,8 @@ static void the_table_tells_none_from_unknown(void **state)
     assert_string_equal(cell_of(csv, "north-2", "mapped_area_m2", "", "value"), "");
     assert_null(cell_of(csv, "north-2", "colonies_per_m2", "branching alive", "value"));
     assert_null(cell_of(csv, "north-2", "cover_percent", "seagrass", "value"));
-    assert_string_equal(cell_of(csv, "lagoon", "", "", "site"), "'=Lagoon");
+    assert_string_equal(cell_of(csv, "lagoon", "", "", "site"), "=Lagoon");
+    assert_shell("grep -q \"'=Lagoon\" '%s'", showcase_path(*state, "season.csv"));
     assert_string_equal(cell_of(csv, "pass", "", "", "status"), "failed");
 }
 
