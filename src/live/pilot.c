@@ -169,7 +169,7 @@ static void hand_on_keyframe(rm_pilot *pilot, const rm_frame *frame, GArray *fea
     int key = pilot->keys++;
     post(pilot->to_plot, (message){key,
                                    {frame->index, frame->clip, frame->time, .attitude = frame->attitude},
-                                   g_array_ref(features),
+                                   g_array_copy(features),
                                    .frame = key % PICTURE_EVERY ? (rm_frame){0} : rm_frame_copy(frame)});
     if (pilot->classes && !atomic_exchange(&pilot->labelling, true))
         post(pilot->to_label, (message){key, .frame = rm_frame_copy(frame)});
