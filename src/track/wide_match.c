@@ -6,15 +6,15 @@
 
 enum {
     ENOUGH_SEEDS = 200, /* known matches, from which the rest can be grown without comparing all pairs */
-    FEWEST_MATCHES = 15,
+    FEWEST_MATCHES = 10,
     NEIGHBOURS = 10,
     WITNESSES = 24,
     FEWEST_WITNESSES = 4,
-    GROWTH_ROUNDS = 2,
+    GROWTH_ROUNDS = 5,
     BATCH = 64
 };
 /* A look's distance over that of the runner-up: among all blobs, and among those near the expected place. */
-static const double SEED_RATIO = 0.88, GUIDED_RATIO = 0.8;
+static const double SEED_RATIO = 0.95, GUIDED_RATIO = 0.8;
 static const double FARTHEST_LOOK = 0.5; /* between looks of unit length */
 static const double WIDEST_SEARCH = 40;  /* pixels */
 
