@@ -6,7 +6,7 @@
 
 /* Several looks outvote a labeller's slips, where they can be afforded. */
 static const rm_coverage FOR_MASKS = {10, 0.25F, 0.01F}, FOR_QUICK_MODEL = {3, 0.35F, 0.04F},
-                         FOR_SLOW_MODEL = {1, 0.45F, 0.025F};
+                         FOR_SLOW_MODEL = {1, 0.3F, 0.025F};
 static const float LEAST_CONFIDENCE = 0.3F, LEAST_FACING = 0.08F;
 
 /* Matching leaves a colony's rim slightly too wide, so it shows against what lies behind. The label of a point seen
