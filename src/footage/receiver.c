@@ -47,7 +47,7 @@ static void restamp(stream_clock *clock, AVPacket *packet)
     clock->latest = MAX(clock->latest, packet->pts);
 }
 
-/* A packet that had to be waited for is fresh from the camera. One that was there already, as from a file, is not due
+/* A packet that had to be waited for is fresh from the camera. One that was there already, as from `cat`, is not due
  * before the camera would have sent it, so nothing is dropped from a source that runs ahead. */
 static gint64 due_time(stream_clock *clock, gint64 asked)
 {
@@ -83,6 +83,7 @@ static int pass_packets(rm_receiver *receiver, rm_tape *tape, AVPacket *packet)
 {
     const rm_decoder *decoder = &receiver->decoder;
     stream_clock clock = clock_of(decoder);
+    bool from_file = receiver->footage != NULL;
     for (gint64 asked = g_get_monotonic_time(); !receiver->stop; av_packet_unref(packet)) {
         int result = av_read_frame(decoder->container, packet);
         if (result < 0)
@@ -92,7 +93,7 @@ static int pass_packets(rm_receiver *receiver, rm_tape *tape, AVPacket *packet)
         restamp(&clock, packet);
         if (packet->pts < 0) /* it leans on a picture from before the stream was joined */
             continue;
-        gint64 due = due_time(&clock, asked);
+        gint64 due = from_file ? G_MAXINT64 : due_time(&clock, asked);
         if (!record(receiver, tape, packet))
             return 0;
         hand_on(receiver, packet, clock.count++, due);

@@ -9,7 +9,8 @@
 typedef struct {
     AVPacket *packet; /* its times count from the stream's first */
     int number;       /* from 0; those that found no room in the channel leave a gap */
-    gint64 due;       /* monotonic microseconds: when it came, or would have come at the camera's rate */
+    gint64
+        due; /* monotonic microseconds: when it came, or would have come at the camera's rate; a file's are never due */
 } rm_parcel;
 
 void rm_parcel_free(rm_parcel *parcel);

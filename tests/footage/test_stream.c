@@ -82,6 +82,21 @@ static void late_frames_are_dropped_and_still_recorded(void **state)
     assert_holds(recording, NUMBERED_FRAMES);
 }
 
+static void a_file_waits_for_its_reader(void **state)
+{
+    (void)state;
+    assert_shell(NUMBERED("128x96") H264 "file.mp4");
+    g_autoptr(rm_stream) stream = rm_stream_open("file.mp4", ".");
+    g_usleep(G_USEC_PER_SEC * 3 / 2);
+    for (int i = 0; i < NUMBERED_FRAMES;) {
+        g_auto(rm_frame) frame = {0};
+        gint64 due = 0;
+        if (rm_stream_next(stream, &frame, &due) != RM_STREAM_SILENT)
+            assert_frame_shows(&frame, i++);
+    }
+    assert_false(scratch_exists("recording.mp4"));
+}
+
 static void a_silent_source_can_be_given_up(void **state)
 {
     (void)state;
@@ -138,6 +153,7 @@ int main(void)
         scratch_test(every_container_is_followed_and_recorded_under_a_new_name),
         scratch_test(a_clock_that_starts_again_runs_on),
         scratch_test(late_frames_are_dropped_and_still_recorded),
+        scratch_test(a_file_waits_for_its_reader),
         scratch_test(a_silent_source_can_be_given_up),
         cmocka_unit_test(messages_hold_no_password),
         cmocka_unit_test(a_cards_pixel_layouts_lose_no_bit),
