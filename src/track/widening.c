@@ -64,7 +64,7 @@ static void measure(trial *t, const rm_sighting *filmed)
 {
     const double unseen_miss = 100;
     const rm_bundle *bundle = t->bundle;
-    t->misses = g_new(double, 2 * (size_t)bundle->sighting_count);
+    t->misses = g_new0(double, 2 * (size_t)bundle->sighting_count);
     for (const rm_bundle_point *p = bundle->points; p < bundle->points + bundle->point_count; p++) {
         rm_target target = rm_bundle_target(bundle, &p->point);
         for (ptrdiff_t i = p->first; i < p->first + p->count; i++) {
