@@ -85,6 +85,11 @@ static bool try_link(search *s, int own, const candidate *c, double least_margin
     rm_link link = {{own, c->chart}, c->own_from_other, NULL};
     const rm_chart *charts = s->atlas->charts;
     rm_chart_fit fit = rm_chart_match(&charts[own], &charts[c->chart], &link.first_from_second, s->pool);
+    /* Blobs give so rough a guess that a true match can fall short from it, and pass from its own result. */
+    if (rm_chart_fit_margin(&fit) >= SLID_MARGIN && rm_chart_fit_margin(&fit) < least_margin) {
+        g_array_unref(fit.pairs);
+        fit = rm_chart_match(&charts[own], &charts[c->chart], &link.first_from_second, s->pool);
+    }
     link.pairs = fit.pairs;
     if (rm_chart_fit_margin(&fit) < least_margin) {
         g_array_unref(fit.pairs);
