@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(reefmap VERSION 0.4.0 LANGUAGES C)
+project(reefmap VERSION 0.5.0 LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
