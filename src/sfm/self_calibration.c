@@ -7,7 +7,6 @@ enum { POINTS_A_VIEW = 40, MIN_POINTS = 500 }; /* that the models are compared o
 static const double OVERCONFIDENCE = 5;
 static const double GAIN_FOR_RADIAL_TERMS = 0.01; /* share of the cost */
 static const double GAIN_FOR_OFF_CENTRE = 0.03;
-static const double MIN_READOUT = 0.003; /* seconds; less is taken for noise, and a false 0.002 can bend a turn */
 static const double COST_TOLERANCE = 1e-3;
 
 rm_lens rm_calibrate_guess(int width, int height, double focal_hint)
@@ -101,9 +100,25 @@ static void try_off_centre(rm_bundle *bundle)
     rm_bundle_triangulate_filter(bundle, true);
 }
 
-static void drop_negligible_readout(rm_bundle *bundle)
+/* The fall in the bundle's cost that is worth this value of chi-square. */
+static double cost_of_chi_square(const rm_bundle *bundle, double chi_square)
 {
-    if (fabs(bundle->lens.readout) < MIN_READOUT)
+    return chi_square * pow(OVERCONFIDENCE * bundle->noise, 2);
+}
+
+/* A likelihood-ratio test, since a false readout of 2 ms can bend a turn, and a short, steady swim may show 5 by
+ * chance. */
+static void drop_insignificant_readout(rm_bundle *bundle)
+{
+    if (bundle->lens.readout == 0)
+        return;
+    const double margin = cost_of_chi_square(bundle, 3.84); /* one free parameter, at 5% */
+    g_autoptr(rm_bundle) rolling = rm_bundle_copy(bundle);
+    rm_bundle_subsample(rolling, MIN_POINTS + POINTS_A_VIEW * bundle->view_count);
+    g_autoptr(rm_bundle) global = rm_bundle_copy(rolling);
+    global->lens.readout = global->lens_prior.sigma[RM_LENS_READOUT] = 0;
+    if (rm_bundle_cost(global) < rm_bundle_cost(rolling) + margin ||
+        rm_bundle_adjust(global, 4, COST_TOLERANCE) < rm_bundle_adjust(rolling, 2, COST_TOLERANCE) + margin)
         bundle->lens.readout = bundle->lens_prior.sigma[RM_LENS_READOUT] = 0;
 }
 
@@ -121,7 +136,7 @@ void rm_calibrate(rm_bundle *bundle, rm_calibration kind)
     }
     if (kind == RM_CALIBRATE_STILLS)
         try_off_centre(bundle);
-    drop_negligible_readout(bundle);
+    drop_insignificant_readout(bundle);
 }
 
 void rm_calibrate_readout(rm_bundle *bundle, bool rolling)
@@ -132,7 +147,7 @@ void rm_calibrate_readout(rm_bundle *bundle, bool rolling)
             prior_for(&bundle->lens, false, RM_CALIBRATE_VIDEO).sigma[RM_LENS_READOUT];
     rm_bundle_adjust_graduated(bundle, 4, COST_TOLERANCE);
     rm_bundle_triangulate_filter(bundle, true);
-    drop_negligible_readout(bundle);
+    drop_insignificant_readout(bundle);
 }
 
 bool rm_calibrate_is_better(const rm_bundle *bundle, const rm_bundle *other)
@@ -151,5 +166,5 @@ bool rm_calibrate_is_better(const rm_bundle *bundle, const rm_bundle *other)
         costs[k] = rm_bundle_adjust(copies[k], 4, COST_TOLERANCE / 10);
         rm_bundle_free(copies[k]);
     }
-    return costs[1] - costs[0] > chi_square * pow(OVERCONFIDENCE * bundle->noise, 2);
+    return costs[1] - costs[0] > cost_of_chi_square(bundle, chi_square);
 }
