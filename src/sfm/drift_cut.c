@@ -12,7 +12,7 @@ static void measure(const rm_map *map, const rm_map *open, int part, rm_pool *po
 {
     rm_drift_from_adjustment(map, part, pool, drift);
     if (open && map->constraints->len)
-        rm_drift_check_passes(drift, open, map);
+        rm_drift_check_passes(drift, open, map, part);
     rm_drift_check_gyro(drift, map);
     rm_drift_check_swim(drift, map, part);
 }

@@ -41,28 +41,6 @@ static bool follows(const rm_drift *drift, const rm_map *map, int node)
     return a->clip == b->clip && a->segment == b->segment;
 }
 
-/* The mean of two passes is as uncertain as half of their difference, which is the correction that each got. A steady
- * creep is no such error: it runs one way on the way out, and the other on the way back. */
-void rm_drift_check_passes(rm_drift *drift, const rm_map *open, const rm_map *closed)
-{
-    double correction[RM_DRIFT_NODES], distance[RM_DRIFT_NODES] = {0}, creep[RM_DRIFT_NODES] = {NAN};
-    for (int i = 0; i < drift->count; i++) {
-        correction[i] = log(rm_map_local_scale_change(open, closed, drift->nodes[i].frame));
-        if (!i)
-            continue;
-        distance[i] = rm_distance(drift->nodes[i].camera, drift->nodes[i - 1].camera);
-        bool rigid = follows(drift, open, i) && frame_of(drift, open, i)->part == frame_of(drift, open, i - 1)->part;
-        creep[i] = rigid ? (correction[i] - correction[i - 1]) / distance[i] : NAN;
-    }
-    double usual = median_of(creep, drift->count, false);
-    for (int i = 1; i < drift->count && !closed->stills; i++) {
-        rm_drift_weights step = step_at(drift, i, 1);
-        double excess = pow((creep[i] - usual) * distance[i], 2) - rm_drift_covariance(drift, &step, &step);
-        if (excess > 0)
-            rm_drift_widen(drift, &step, excess);
-    }
-}
-
 void rm_drift_check_gyro(rm_drift *drift, const rm_map *map)
 {
     /* The gyro's own error: a multiple of the usual disagreement, and a share of the turn for its clock and gain. */
@@ -107,7 +85,7 @@ static double steps_of(const double *series, int count, int width, double steps[
     for (int i = 1; i < count; i++)
         steps[i] = median_of(series + i, MIN(width, count - i), false) -
                    median_of(series + MAX(i - width, 0), MIN(width, i), false);
-    double deviations[RM_DRIFT_NODES];
+    double deviations[RM_DRIFT_NODES] = {0};
     int known = 0;
     for (int i = 0; i < count; i++)
         if (isfinite(steps[i]))
@@ -118,31 +96,76 @@ static double steps_of(const double *series, int count, int width, double steps[
     return fmax(MAD_TO_SIGMA * median_of(deviations, known, true), MIN_SWIM_NOISE);
 }
 
-/* Over each width in turn. Neighbours share their evidence, so only the peaks count. */
-void rm_drift_check_swim(rm_drift *drift, const rm_map *map, int part)
-{
-    enum { KINDS = 2 };
+enum { KINDS = 2, NARROWEST_STEP = 4 /* nodes on each side */ };
+
+/* The logs of altitude and of speed at each node, and their steps over one width. */
+typedef struct {
     double series[KINDS][RM_DRIFT_NODES], steps[KINDS][RM_DRIFT_NODES], noise[KINDS];
+} swim;
+
+static swim swim_of(const rm_drift *drift, const rm_map *map, int part)
+{
+    swim s = {0};
     rm_vec3 cameras[RM_DRIFT_NODES];
     for (int i = 0; i < drift->count; i++)
         cameras[i] = drift->nodes[i].camera;
     g_autofree float *altitudes = rm_map_altitudes(map, part, cameras, drift->count);
     for (int i = 0; i < drift->count; i++)
-        series[0][i] = logf(altitudes[i]);
-    log_speeds(drift, map, series[1]);
-    for (int width = 4; 2 * width <= drift->count; width *= 3) {
+        s.series[0][i] = logf(altitudes[i]);
+    log_speeds(drift, map, s.series[1]);
+    return s;
+}
+
+static void measure_steps(swim *s, int count, int width)
+{
+    for (int kind = 0; kind < KINDS; kind++)
+        s->noise[kind] = steps_of(s->series[kind], count, width, s->steps[kind]);
+}
+
+/* Of a step in scale at a node, given its prior variance. NaN unless both speed and altitude are known there. */
+static double posterior_of_step(const swim *s, int node, double variance)
+{
+    rm_drift_evidence evidence[KINDS];
+    for (int kind = 0; kind < KINDS; kind++)
+        evidence[kind] = (rm_drift_evidence){s->steps[kind][node], s->noise[kind]};
+    return isfinite(evidence[0].value + evidence[1].value) ? rm_drift_posterior(variance, evidence, KINDS) : NAN;
+}
+
+/* The mean of two passes is as uncertain as half of their difference, which is the correction that each got. A steady
+ * creep is no such error: it runs one way on the way out, and the other on the way back. Where one pass slipped
+ * grossly and the other mended it, the swim runs on without a step, which bounds what is left. */
+void rm_drift_check_passes(rm_drift *drift, const rm_map *open, const rm_map *closed, int part)
+{
+    double correction[RM_DRIFT_NODES], distance[RM_DRIFT_NODES] = {0}, creep[RM_DRIFT_NODES] = {NAN};
+    for (int i = 0; i < drift->count; i++) {
+        correction[i] = log(rm_map_local_scale_change(open, closed, drift->nodes[i].frame));
+        if (!i)
+            continue;
+        distance[i] = rm_distance(drift->nodes[i].camera, drift->nodes[i - 1].camera);
+        bool rigid = follows(drift, open, i) && frame_of(drift, open, i)->part == frame_of(drift, open, i - 1)->part;
+        creep[i] = rigid ? (correction[i] - correction[i - 1]) / distance[i] : NAN;
+    }
+    double usual = median_of(creep, drift->count, false);
+    swim s = swim_of(drift, closed, part);
+    measure_steps(&s, drift->count, NARROWEST_STEP);
+    for (int i = 1; i < drift->count && !closed->stills; i++) {
+        rm_drift_weights step = step_at(drift, i, 1);
+        double excess = pow((creep[i] - usual) * distance[i], 2) - rm_drift_covariance(drift, &step, &step);
+        if (excess > 0)
+            rm_drift_widen(drift, &step, fmin(excess, posterior_of_step(&s, i, excess)));
+    }
+}
+
+/* Over each width in turn. Neighbours share their evidence, so only the peaks count. */
+void rm_drift_check_swim(rm_drift *drift, const rm_map *map, int part)
+{
+    swim s = swim_of(drift, map, part);
+    for (int width = NARROWEST_STEP; 2 * width <= drift->count; width *= 3) {
         double posterior[RM_DRIFT_NODES];
-        for (int kind = 0; kind < KINDS; kind++)
-            noise[kind] = steps_of(series[kind], drift->count, width, steps[kind]);
+        measure_steps(&s, drift->count, width);
         for (int i = 1; i < drift->count; i++) {
             rm_drift_weights step = step_at(drift, i, width);
-            rm_drift_evidence evidence[KINDS];
-            int count = 0;
-            for (int kind = 0; kind < KINDS; kind++)
-                if (isfinite(steps[kind][i]))
-                    evidence[count++] = (rm_drift_evidence){steps[kind][i], noise[kind]};
-            posterior[i] =
-                count == KINDS ? rm_drift_posterior(rm_drift_covariance(drift, &step, &step), evidence, count) : 0;
+            posterior[i] = fmax(posterior_of_step(&s, i, rm_drift_covariance(drift, &step, &step)), 0);
         }
         for (int i = 1; i < drift->count; i++) {
             bool peak = true;

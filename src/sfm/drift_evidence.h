@@ -5,7 +5,7 @@
 #include "sfm/map.h"
 
 /* What closing loops changed, from `open` to `closed`, is how much the passes disagreed. */
-void rm_drift_check_passes(rm_drift *drift, const rm_map *open, const rm_map *closed);
+void rm_drift_check_passes(rm_drift *drift, const rm_map *open, const rm_map *closed, int part);
 
 /* Where the pictures and the gyro disagree on a rotation, the scale is as doubtful. */
 void rm_drift_check_gyro(rm_drift *drift, const rm_map *map);

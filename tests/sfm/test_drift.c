@@ -177,14 +177,26 @@ static void steps_in_speed_and_altitude_count_where_the_map_is_weak(void **state
     assert_between(across(strong), 0, 0.04);
 }
 
+static void a_gross_slip_that_the_other_pass_mended_is_not_cut(void **state)
+{
+    (void)state;
+    g_autoptr(rm_map) right = adjusted_swim(1, -1), slipped = rm_map_copy(right);
+    slip(slipped, 1.5);
+    g_autofree rm_drift *mended = with_link(right, 0.01), *spoilt = with_link(slipped, 0.01);
+    rm_drift_check_passes(mended, slipped, right, 0);
+    rm_drift_check_passes(spoilt, right, slipped, 0);
+    assert_between(across(mended), 0.03, RM_MAX_DRIFT / 2);
+    assert_between(across(spoilt), 2 * RM_MAX_DRIFT, INFINITY);
+}
+
 static void passes_gyro_and_tape_each_widen_a_link(void **state)
 {
     (void)state;
     g_autoptr(rm_map) map = adjusted_swim(1, -1), open = rm_map_copy(map);
     g_autofree rm_drift *passes = with_link(map, 0.01), *gyro = with_link(map, 0.01), *tape = with_link(map, 0.05);
     slip(open, 1.1);
-    rm_drift_check_passes(passes, open, map);
-    assert_between(across(passes), 0.05, 0.15);
+    rm_drift_check_passes(passes, open, map, 0);
+    assert_between(across(passes), 0.03, 0.15);
 
     RM_EACH (rm_map_frame, frame, map->frames)
         frame->attitude =
@@ -229,6 +241,7 @@ int main(void)
         cmocka_unit_test(a_link_that_carries_no_scale_is_cut),
         cmocka_unit_test(the_times_of_cuts_are_sorted_and_merged),
         cmocka_unit_test(steps_in_speed_and_altitude_count_where_the_map_is_weak),
+        cmocka_unit_test(a_gross_slip_that_the_other_pass_mended_is_not_cut),
         cmocka_unit_test(passes_gyro_and_tape_each_widen_a_link),
         cmocka_unit_test(a_drift_is_saved_whole),
     };
