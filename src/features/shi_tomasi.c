@@ -7,58 +7,87 @@
 
 enum { BLOCK = RM_TENSOR_BLOCK, MARGIN = 3 /* blocks */ };
 
-static const float MIN_RESPONSE = 0.04F; /* as min_eigenvalue measures it */
+static const float MIN_RESPONSE = 0.04F;
 
 typedef struct {
     float response;
     int block;
 } candidate;
 
-RM_KERNEL(rm_structure_tensor *, rm_structure_tensors, (highpass), const rm_image *highpass)
+void rm_structure_tensors_clear(rm_structure_tensors *tensors)
 {
-    int width = highpass->width, columns = width / BLOCK, rows = highpass->height / BLOCK;
-    rm_structure_tensor *blocks = g_new0(rm_structure_tensor, (size_t)columns * rows);
-    g_autofree int32_t *memory = g_new(int32_t, (size_t)3 * width);
-    int32_t *restrict xx = memory, *restrict xy = xx + width, *restrict yy = xy + width;
-    for (int row = 1; row < rows - 1; row++) {
-        memset(memory, 0, sizeof *memory * 3 * (size_t)width);
-        for (int y = row * BLOCK; y < (row + 1) * BLOCK; y++) {
-            const uint8_t *restrict p = highpass->pixels + (ptrdiff_t)y * width;
-            for (int x = 0; x < width; x++) {
-                int32_t gx = p[x + 1] - p[x - 1], gy = p[x + width] - p[x - width];
-                xx[x] += gx * gx;
-                xy[x] += gx * gy;
-                yy[x] += gy * gy;
-            }
-        }
-        for (int column = 0; column < columns; column++) {
-            int32_t sum[3] = {0};
-            for (int x = column * BLOCK; x < (column + 1) * BLOCK; x++) {
-                sum[0] += xx[x];
-                sum[1] += xy[x];
-                sum[2] += yy[x];
-            }
-            blocks[row * columns + column] = (rm_structure_tensor){(float)sum[0], (float)sum[1], (float)sum[2]};
-        }
-    }
-    return blocks;
+    rm_plane_clear(&tensors->xx);
+    rm_plane_clear(&tensors->xy);
+    rm_plane_clear(&tensors->yy);
 }
 
-/* Of the structure tensor over 3 x 3 blocks: the mean squared gradient in the flattest direction, in local standard
- * deviations a pixel. */
-static inline float min_eigenvalue(const rm_structure_tensor *block, int columns)
+/* Down each column of one row of blocks. */
+RM_INLINE void sum_products(const uint8_t *restrict p, ptrdiff_t width, int32_t *restrict xx, int32_t *restrict xy,
+                            int32_t *restrict yy)
 {
-    rm_structure_tensor t = {0};
-    for (int dy = -1; dy <= 1; dy++) {
-        for (int dx = -1; dx <= 1; dx++) {
-            t.xx += block[dy * columns + dx].xx;
-            t.xy += block[dy * columns + dx].xy;
-            t.yy += block[dy * columns + dx].yy;
+    for (ptrdiff_t x = 0; x < width; x++) {
+        int32_t sum[3] = {0};
+        for (ptrdiff_t y = 0; y < BLOCK; y++) {
+            const uint8_t *at = p + y * width + x;
+            int16_t gx = (int16_t)(at[1] - at[-1]), gy = (int16_t)(at[width] - at[-width]);
+            sum[0] += gx * gx;
+            sum[1] += gx * gy;
+            sum[2] += gy * gy;
+        }
+        xx[x] = sum[0];
+        xy[x] = sum[1];
+        yy[x] = sum[2];
+    }
+}
+
+RM_INLINE void sum_across(const int32_t *restrict products, rm_plane *blocks, ptrdiff_t row)
+{
+    float *restrict sums = blocks->values + row * blocks->width;
+    for (ptrdiff_t column = 0, columns = blocks->width; column < columns; column++) {
+        int32_t sum = 0;
+        for (int x = 0; x < BLOCK; x++)
+            sum += products[column * BLOCK + x];
+        sums[column] = (float)sum;
+    }
+}
+
+RM_KERNEL(rm_structure_tensors, rm_structure_tensors_of, (highpass), const rm_image *highpass)
+{
+    int width = highpass->width, columns = width / BLOCK, rows = highpass->height / BLOCK;
+    rm_structure_tensors t = {rm_plane_new(columns, rows), rm_plane_new(columns, rows), rm_plane_new(columns, rows)};
+    g_autofree int32_t *xx = g_new(int32_t, (size_t)3 * width);
+    int32_t *xy = xx + width, *yy = xy + width;
+    for (ptrdiff_t row = 1; row < rows - 1; row++) {
+        sum_products(highpass->pixels + row * BLOCK * width, width, xx, xy, yy);
+        sum_across(xx, &t.xx, row);
+        sum_across(xy, &t.xy, row);
+        sum_across(yy, &t.yy, row);
+    }
+    return t;
+}
+
+RM_INLINE float sum_around(const float *restrict block, ptrdiff_t columns)
+{
+    float sum = 0;
+    for (int dy = -1; dy <= 1; dy++)
+        sum += block[dy * columns - 1] + block[dy * columns] + block[dy * columns + 1];
+    return sum;
+}
+
+RM_KERNEL(rm_plane, rm_shi_tomasi_responses, (highpass), const rm_image *highpass)
+{
+    g_auto(rm_structure_tensors) t = rm_structure_tensors_of(highpass);
+    rm_plane responses = rm_plane_new(t.xx.width, t.xx.height);
+    float *restrict out = responses.values;
+    for (ptrdiff_t row = MARGIN, columns = responses.width; row < responses.height - MARGIN; row++) {
+        for (ptrdiff_t i = row * columns + MARGIN; i < (row + 1) * columns - MARGIN; i++) {
+            float xx = sum_around(t.xx.values + i, columns), xy = sum_around(t.xy.values + i, columns),
+                  yy = sum_around(t.yy.values + i, columns), half_gap = (xx - yy) / 2;
+            out[i] = ((xx + yy) / 2 - sqrtf(half_gap * half_gap + xy * xy)) /
+                     (9.0F * BLOCK * BLOCK * 4 * RM_HIGHPASS_UNIT * RM_HIGHPASS_UNIT);
         }
     }
-    float half_gap = (t.xx - t.yy) / 2;
-    return ((t.xx + t.yy) / 2 - sqrtf(half_gap * half_gap + t.xy * t.xy)) /
-           (9.0F * BLOCK * BLOCK * 4 * RM_HIGHPASS_UNIT * RM_HIGHPASS_UNIT);
+    return responses;
 }
 
 static int strongest_first(const void *a, const void *b)
@@ -89,15 +118,12 @@ static void suppress_around(rm_image *taken, rm_vec2f corner, const rm_image *sp
 }
 
 /* Non-maximum suppression: the free blocks that are no weaker than their four neighbours, strongest first. */
-static GArray *find_maxima(const rm_image *highpass, const rm_image *taken, const rm_image *spacing)
+static GArray *find_maxima(const rm_plane *responses, const rm_image *taken, const rm_image *spacing)
 {
     int columns = taken->width, rows = taken->height;
-    g_autofree rm_structure_tensor *blocks = rm_structure_tensors(highpass);
-    g_autofree float *response = g_new0(float, (size_t)columns *rows);
-    for (int row = MARGIN; row < rows - MARGIN; row++)
-        for (int i = row * columns + MARGIN; i < (row + 1) * columns - MARGIN; i++)
-            if (!taken->pixels[i])
-                response[i] = min_eigenvalue(blocks + i, columns);
+    g_autofree float *response = g_new(float, (size_t)columns *rows);
+    for (int i = 0; i < columns * rows; i++)
+        response[i] = taken->pixels[i] ? 0 : responses->values[i];
     GArray *peaks = RM_ARRAY_OF(candidate);
     for (int i = columns; i < (rows - 1) * columns; i++) {
         float s = response[i];
@@ -109,15 +135,15 @@ static GArray *find_maxima(const rm_image *highpass, const rm_image *taken, cons
     return peaks;
 }
 
-void rm_shi_tomasi_detect(const rm_image *highpass, const rm_image *dynamic, const rm_image *spacing, int max_count,
+void rm_shi_tomasi_detect(const rm_plane *responses, const rm_image *dynamic, const rm_image *spacing, int max_count,
                           GArray *corners)
 {
-    g_auto(rm_image) taken = rm_image_new(highpass->width / BLOCK, highpass->height / BLOCK, 1);
+    g_auto(rm_image) taken = rm_image_new(responses->width, responses->height, 1);
     for (int i = 0; dynamic && i < taken.width * taken.height; i++)
         taken.pixels[i] = at_block(dynamic, &taken, i);
     for (guint i = 0; i < corners->len; i++)
         suppress_around(&taken, g_array_index(corners, rm_vec2f, i), spacing);
-    g_autoptr(GArray) peaks = find_maxima(highpass, &taken, spacing);
+    g_autoptr(GArray) peaks = find_maxima(responses, &taken, spacing);
     for (guint i = 0; i < peaks->len && max_count > 0; i++) {
         int block = g_array_index(peaks, candidate, i).block, row = block / taken.width;
         if (taken.pixels[block])

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-#include "base/simd.h"
+#include "base/lanes.h"
+
+enum { SLACK = 8 }; /* items past the end of an array, which a vector may read */
 
 /* Along one axis, output i is the sum over t < count of weights[i * count + t] times input first[i] + t. */
 typedef struct {
@@ -16,7 +18,7 @@ static taps make_taps(int from, int to)
 {
     double step = (double)from / to, box = fmax(step, 1);
     int count = from % to == 0 ? from / to : MIN((int)ceil(box) + 1, from);
-    taps made = {count, g_new(int, (size_t)to), g_new(float, (size_t)to *(size_t)count)};
+    taps made = {count, g_new0(int, to + SLACK), g_new0(float, (size_t)(to + SLACK) * (size_t)count + SLACK)};
     for (int i = 0; i < to; i++) {
         double centre = (i + 0.5) * step, low = fmax(centre - box / 2, 0), high = fmin(centre + box / 2, from);
         int first = made.first[i] = MIN((int)low, from - count);
@@ -76,10 +78,10 @@ RM_INLINE void enlarge_twice(const float *restrict row, float offset, ptrdiff_t 
     out[2 * from - 1] = rm_byte(row[from - 1] + offset);
 }
 
-RM_INLINE void blend_by_taps(const float *restrict row, const taps *across, int count, int channels, float offset,
-                             int width, uint8_t *restrict out)
+RM_INLINE void blend_by_taps(const float *restrict row, const taps *across, int channels, float offset, int width,
+                             uint8_t *restrict out)
 {
-    const int *first = across->first;
+    const int *first = across->first, count = across->count;
     const float *weights = across->weights;
     for (ptrdiff_t x = 0; x < width; x++)
         for (int c = 0; c < channels; c++) {
@@ -88,6 +90,27 @@ RM_INLINE void blend_by_taps(const float *restrict row, const taps *across, int 
                 sum += weights[x * count + t] * row[(first[x] + t) * channels + c];
             out[x * channels + c] = rm_byte(sum);
         }
+}
+
+/* The same for one channel, eight outputs at a time. */
+RM_INLINE void blend_grey_by_taps(const float *restrict row, const taps *across, float offset, int width,
+                                  uint8_t *restrict out)
+{
+    for (ptrdiff_t x = 0; x < width; x += 8) {
+        rm_i8 first;
+        memcpy(&first, across->first + x, sizeof first);
+        rm_f8 sum = rm_f8_all(offset);
+        for (int t = 0; t < across->count; t += 4) {
+            rm_f8x4 inputs = rm_gather4(row + t, sizeof(float), first);
+            rm_f8x4 weights =
+                rm_gather4(across->weights + x * across->count + t, sizeof(float), RM_LANES * across->count);
+            for (int k = 0; k < 4; k++)
+                sum = t + k < across->count ? sum + weights.member[k] * inputs.member[k] : sum;
+        }
+        rm_i8 bytes = rm_i8_from(rm_f8_clamp(sum + 0.5F, UINT8_MAX));
+        for (int k = 0; k < MIN(8, width - x); k++)
+            out[x + k] = (uint8_t)bytes[k];
+    }
 }
 
 /* The common cases are spelled out so that the compiler sees their constants. */
@@ -104,12 +127,10 @@ static RM_KERNEL(void, blend_columns, (row, samples, across, image, out), const 
         shrink_evenly(row, 4, samples->offset, width, out);
     else if (channels == 1 && width == 2 * samples->width)
         enlarge_twice(row, samples->offset, samples->width, out);
-    else if (channels == 1 && across->count == 2)
-        blend_by_taps(row, across, 2, 1, samples->offset, width, out);
     else if (channels == 1)
-        blend_by_taps(row, across, across->count, 1, samples->offset, width, out);
+        blend_grey_by_taps(row, across, samples->offset, width, out);
     else
-        blend_by_taps(row, across, across->count, channels, samples->offset, width, out);
+        blend_by_taps(row, across, channels, samples->offset, width, out);
 }
 
 void rm_resample(const rm_samples *samples, rm_image *image)
@@ -117,7 +138,7 @@ void rm_resample(const rm_samples *samples, rm_image *image)
     g_auto(taps) across = make_taps(samples->width, image->width);
     g_auto(taps) down = make_taps(samples->height, image->height);
     int length = samples->width * image->channels;
-    g_autofree float *row = g_new0(float, (size_t)length);
+    g_autofree float *row = g_new0(float, length + SLACK);
     for (int y = 0; y < image->height; y++) {
         blend_rows(samples, &down, y, length, row);
         blend_columns(row, samples, &across, image, image->pixels + (ptrdiff_t)y * image->width * image->channels);

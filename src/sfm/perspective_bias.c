@@ -1,5 +1,6 @@
 #include "sfm/perspective_bias.h"
 
+#include "base/lists.h"
 #include "sfm/seabed_plane.h"
 
 static const double MIN_COSINE = 0.15; /* of a ray to the plane's normal; near the horizon the reef is not in it */
@@ -46,29 +47,55 @@ static rm_vec2 bias_of(const footprint *f, const rm_map_frame *key, const rm_len
     return bias.x * bias.x + bias.y * bias.y < MAX_BIAS * MAX_BIAS ? bias : (rm_vec2){0};
 }
 
-void rm_remove_perspective_bias(const rm_map *map, rm_patch_tracks *tracks)
+typedef struct {
+    const rm_map *map;
+    rm_patch_tracks *tracks;
+    const int *frames; /* of each keyframe */
+    rm_lists cut_from; /* the patches, by keyframe */
+    footprint *footprints;
+} bias_job;
+
+static void find_footprints(void *context, int key)
 {
-    g_autofree footprint *footprints = g_new0(footprint, tracks->origins->len);
-    const rm_patch_origin *origins = (const rm_patch_origin *)tracks->origins->data;
-    guint track = 0;
-    for (int i = 0, key = 0; i < rm_map_frame_count(map); key += rm_map_frame_at(map, i++)->key) {
-        const rm_map_frame *frame = rm_map_frame_at(map, i);
-        rm_vec3 plane;
-        bool known = frame->key && frame->part != RM_UNPOSED && rm_seabed_plane(map, i, &plane);
-        for (; frame->key && track < tracks->origins->len && origins[track].keyframe == key; track++)
-            footprints[track] = known ? footprint_of(map, frame, plane, origins[track], M_SQRT2 * tracks->spread)
-                                      : (footprint){.part = RM_UNPOSED};
+    const bias_job *job = context;
+    const rm_map_frame *frame = rm_map_frame_at(job->map, job->frames[key]);
+    rm_vec3 plane;
+    bool known = frame->part != RM_UNPOSED && rm_seabed_plane(job->map, job->frames[key], &plane);
+    rm_list patches = rm_lists_at(&job->cut_from, key);
+    RM_EACH_OF (const int, track, patches.items, patches.count)
+        job->footprints[*track] =
+            known ? footprint_of(job->map, frame, plane, g_array_index(job->tracks->origins, rm_patch_origin, *track),
+                                 M_SQRT2 * job->tracks->spread)
+                  : (footprint){.part = RM_UNPOSED};
+}
+
+static void correct_keyframe(void *context, int key)
+{
+    const bias_job *job = context;
+    const rm_map_frame *frame = rm_map_frame_at(job->map, job->frames[key]);
+    if (frame->part == RM_UNPOSED)
+        return;
+    const rm_lens lens = rm_map_lens(job->map, frame);
+    const GArray *features = job->tracks->keyframes->pdata[key];
+    RM_EACH (rm_feature, f, features) {
+        rm_vec2 bias = bias_of(&job->footprints[f->track], frame, &lens);
+        f->x -= (float)bias.x;
+        f->y -= (float)bias.y;
     }
-    guint key = 0;
-    RM_EACH (const rm_map_frame, frame, map->frames) {
-        const GArray *features = frame->key ? tracks->keyframes->pdata[key++] : NULL;
-        if (!features || frame->part == RM_UNPOSED)
-            continue;
-        const rm_lens lens = rm_map_lens(map, frame);
-        RM_EACH (rm_feature, f, features) {
-            rm_vec2 bias = bias_of(&footprints[f->track], frame, &lens);
-            f->x -= (float)bias.x;
-            f->y -= (float)bias.y;
-        }
-    }
+}
+
+void rm_remove_perspective_bias(const rm_map *map, rm_patch_tracks *tracks, rm_pool *pool)
+{
+    int count = (int)tracks->origins->len, keys = 0;
+    g_autofree int *frames = g_new(int, tracks->keyframes->len), *origins = g_new(int, count);
+    for (int i = 0; i < rm_map_frame_count(map); i++)
+        if (rm_map_frame_at(map, i)->key)
+            frames[keys++] = i;
+    for (int i = 0; i < count; i++)
+        origins[i] = g_array_index(tracks->origins, rm_patch_origin, i).keyframe;
+    g_auto(rm_lists) cut_from = rm_lists_by_key(origins, count, keys);
+    g_autofree footprint *footprints = g_new0(footprint, count);
+    bias_job job = {map, tracks, frames, cut_from, footprints};
+    rm_parallel_for(pool, keys, find_footprints, &job);
+    rm_parallel_for(pool, keys, correct_keyframe, &job);
 }

@@ -13,12 +13,20 @@ typedef struct {
     int part, length, point;
 } track;
 
-static GArray *measure_tracks(const rm_map *map, const GPtrArray *keyframes)
+/* NULL for a frame that is no keyframe. */
+static const GArray **features_by_frame(const rm_map *map, const GPtrArray *keyframes)
+{
+    const GArray **by_frame = g_new0(const GArray *, rm_map_frame_count(map));
+    for (int i = 0, key = 0; i < rm_map_frame_count(map); i++)
+        by_frame[i] = rm_map_frame_at(map, i)->key ? keyframes->pdata[key++] : NULL;
+    return by_frame;
+}
+
+static GArray *measure_tracks(const rm_map *map, const GArray **by_frame)
 {
     GArray *tracks = g_array_new(false, true, sizeof(track));
-    guint key = 0;
     RM_EACH (const rm_map_frame, frame, map->frames) {
-        const GArray *features = frame->key ? keyframes->pdata[key++] : NULL;
+        const GArray *features = *by_frame++;
         if (!features || frame->part == RM_UNPOSED)
             continue;
         RM_EACH (const rm_feature, f, features) {
@@ -41,14 +49,13 @@ static track *track_of(const GArray *tracks, const rm_map_frame *frame, const rm
 /* What each of the map's own points is still wanted for. */
 typedef enum { UNUSED, POSES_OTHER_FRAMES, HOLDS_KEYFRAMES } use;
 
-static use *find_uses(const rm_map *map, const GPtrArray *keyframes, const GArray *tracks)
+static use *find_uses(const rm_map *map, const GArray **by_frame, const GArray *tracks)
 {
     use *uses = g_new0(use, map->points->len);
-    guint key = 0;
     RM_EACH (const rm_map_frame, frame, map->frames) {
+        const GArray *features = *by_frame++;
         int precise = 0;
-        if (frame->key) {
-            const GArray *features = keyframes->pdata[key++];
+        if (features) {
             RM_EACH (const rm_feature, f, features)
                 precise += track_of(tracks, frame, f) != NULL;
         }
@@ -61,13 +68,13 @@ static use *find_uses(const rm_map *map, const GPtrArray *keyframes, const GArra
 
 void rm_map_add_precise_tracks(rm_map *map, const GPtrArray *keyframes)
 {
-    g_autoptr(GArray) tracks = measure_tracks(map, keyframes);
-    g_autofree use *uses = find_uses(map, keyframes, tracks);
+    g_autofree const GArray **by_frame = features_by_frame(map, keyframes);
+    g_autoptr(GArray) tracks = measure_tracks(map, by_frame);
+    g_autofree use *uses = find_uses(map, by_frame, tracks);
     for (guint i = 0; i < map->points->len; i++)
         if (uses[i] == UNUSED)
             rm_map_point_at(map, (int)i)->rel_sigma = INFINITY;
     GArray *observations = RM_ARRAY_OF(rm_observation);
-    guint key = 0;
     for (int i = 0; i < rm_map_frame_count(map); i++) {
         rm_map_frame *frame = rm_map_frame_at(map, i);
         int first = (int)observations->len;
@@ -76,7 +83,7 @@ void rm_map_add_precise_tracks(rm_map *map, const GPtrArray *keyframes)
             if (uses[o->point] != UNUSED)
                 RM_APPEND(observations, rm_observation, o->point, o->x, o->y, share * o->inv_sigma);
         }
-        const GArray *features = frame->key ? keyframes->pdata[key++] : NULL;
+        const GArray *features = by_frame[i];
         for (guint k = 0; features && k < features->len; k++) {
             const rm_feature *f = &g_array_index(features, rm_feature, k);
             track *t = track_of(tracks, frame, f);

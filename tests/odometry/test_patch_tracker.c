@@ -29,7 +29,6 @@ static void patches_are_found_on_both_sides_of_their_keyframe(void **state)
     rm_video_frontend *frontend = rm_video_frontend_new(pool);
     rm_patch_tracker *patches = rm_patch_tracker_new(pool);
     rm_video_frontend_guide(frontend, patches);
-    const GPtrArray *keyframes = rm_patch_tracker_tracks(patches)->keyframes;
     int keys[FRAMES], count = 0;
     guint cut_from_first = 0;
     for (int i = 0; i < FRAMES; i++) {
@@ -39,10 +38,11 @@ static void patches_are_found_on_both_sides_of_their_keyframe(void **state)
         rm_video_frontend_push(frontend, &frame, NULL, &tracked);
         keys[count] = i;
         count += tracked.key;
-        cut_from_first = i ? cut_from_first : ((GArray *)keyframes->pdata[0])->len;
+        cut_from_first = i ? cut_from_first : ((GArray *)rm_patch_tracker_tracks(patches)->keyframes->pdata[0])->len;
         g_array_unref(tracked.features);
         rm_image_clear(&frame.luma);
     }
+    const GPtrArray *keyframes = rm_patch_tracker_tracks(patches)->keyframes;
     assert_int_equal(keyframes->len, count);
     assert_in_range(count, 6, FRAMES);
     const GArray *first = keyframes->pdata[0], *later = keyframes->pdata[4];

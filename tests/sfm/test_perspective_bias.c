@@ -71,7 +71,7 @@ static void matches_of_a_foreshortened_patch_become_those_of_one_point(void **st
         RM_APPEND(origins, rm_patch_origin, 0, seen[0].x, seen[0].y);
         for (int i = 0; i < 2; i++)
             g_ptr_array_add(keyframes, g_array_append_val(RM_ARRAY_OF(rm_feature), seen[i]));
-        rm_remove_perspective_bias(map, &(rm_patch_tracks){keyframes, origins, (float)(STEP * sqrt(5.25))});
+        rm_remove_perspective_bias(map, &(rm_patch_tracks){keyframes, origins, (float)(STEP * sqrt(5.25))}, NULL);
         const rm_feature *a = (rm_feature *)((GArray *)keyframes->pdata[0])->data,
                          *b = (rm_feature *)((GArray *)keyframes->pdata[1])->data;
         rm_vec2 before = transferred(&plan, seen[0].x, seen[0].y), after = transferred(&plan, a->x, a->y);

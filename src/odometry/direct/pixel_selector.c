@@ -7,9 +7,9 @@ enum { BLOCK = RM_TENSOR_BLOCK, MARGIN = RM_PATTERN_MARGIN / BLOCK };
 
 static const float MIN_ENERGY = 0.05F; /* the mean squared gradient, in local standard deviations a pixel */
 
-static float energy_of(rm_structure_tensor t)
+static float energy_of(const rm_structure_tensors *t, int block)
 {
-    return (t.xx + t.yy) / (4 * BLOCK * BLOCK * RM_HIGHPASS_UNIT * RM_HIGHPASS_UNIT);
+    return (t->xx.values[block] + t->yy.values[block]) / (4 * BLOCK * BLOCK * RM_HIGHPASS_UNIT * RM_HIGHPASS_UNIT);
 }
 
 static bool is_dynamic(const rm_image *dynamic, const rm_image *highpass, int x, int y)
@@ -21,7 +21,7 @@ static bool is_dynamic(const rm_image *dynamic, const rm_image *highpass, int x,
 
 GArray *rm_select_pixels(const rm_image *highpass, const rm_image *dynamic, int cell)
 {
-    g_autofree rm_structure_tensor *blocks = rm_structure_tensors(highpass);
+    g_auto(rm_structure_tensors) t = rm_structure_tensors_of(highpass);
     GArray *pixels = RM_ARRAY_OF(rm_vec2f);
     int side = cell / BLOCK, columns = highpass->width / BLOCK, right = columns - MARGIN,
         bottom = highpass->height / BLOCK - MARGIN;
@@ -32,9 +32,10 @@ GArray *rm_select_pixels(const rm_image *highpass, const rm_image *dynamic, int 
             for (int row = top; row < MIN(top + side, bottom); row++) {
                 for (int column = left; column < MIN(left + side, right); column++) {
                     /* Four blocks meet here, and together are the size of a pattern. */
-                    const rm_structure_tensor *below = blocks + row * columns + column, *above = below - columns;
-                    float energy =
-                        (energy_of(above[-1]) + energy_of(above[0]) + energy_of(below[-1]) + energy_of(below[0])) / 4;
+                    int below = row * columns + column, above = below - columns;
+                    float energy = (energy_of(&t, above - 1) + energy_of(&t, above) + energy_of(&t, below - 1) +
+                                    energy_of(&t, below)) /
+                                   4;
                     if (energy > best && !is_dynamic(dynamic, highpass, column * BLOCK, row * BLOCK)) {
                         best = energy;
                         pixel = (rm_vec2f){(float)(column * BLOCK), (float)(row * BLOCK)};

@@ -79,7 +79,7 @@ static void close_features(void *state)
     rm_mapper_finish(f->mapper);
     rm_mapper_free(f->mapper);
     rm_patch_tracks *patches = rm_patch_tracker_tracks(f->patches);
-    rm_remove_perspective_bias(f->map, patches);
+    rm_remove_perspective_bias(f->map, patches, f->pool);
     rm_map_add_precise_tracks(f->map, patches->keyframes);
     rm_patch_tracker_free(f->patches);
     rm_video_frontend_free(f->video);

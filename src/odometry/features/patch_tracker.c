@@ -45,6 +45,8 @@ struct rm_patch_tracker {
     keyframe window[WINDOW]; /* a ring */
     rm_patch_tracks tracks;
     GArray *patches;
+    rm_task *following; /* into the newest keyframe, and out of it */
+    rm_plane responses; /* of its corners */
 };
 
 static void clear_keyframe(keyframe *key)
@@ -68,6 +70,8 @@ void rm_patch_tracker_free(rm_patch_tracker *tracker)
 {
     if (!tracker)
         return;
+    rm_task_finish(tracker->following);
+    rm_plane_clear(&tracker->responses);
     for (int i = 0; i < WINDOW; i++)
         clear_keyframe(&tracker->window[i]);
     g_ptr_array_unref(tracker->tracks.keyframes);
@@ -78,6 +82,7 @@ void rm_patch_tracker_free(rm_patch_tracker *tracker)
 
 rm_patch_tracks *rm_patch_tracker_tracks(rm_patch_tracker *tracker)
 {
+    rm_task_finish(g_steal_pointer(&tracker->following));
     return &tracker->tracks;
 }
 
@@ -153,7 +158,8 @@ static void start_patches(rm_patch_tracker *tracker, const rm_image *highpass)
     RM_EACH (const patch, p, tracker->patches)
         RM_APPEND(corners, rm_vec2f, p->newest.warp.x, p->newest.warp.y);
     guint old = corners->len;
-    rm_shi_tomasi_detect(highpass, NULL, &(rm_image){1, 1, 1, (uint8_t[]){SPACING}}, MAX_PATCHES - (int)old, corners);
+    rm_shi_tomasi_detect(&tracker->responses, NULL, &(rm_image){1, 1, 1, (uint8_t[]){SPACING}}, MAX_PATCHES - (int)old,
+                         corners);
     for (guint i = old; i < corners->len; i++) {
         rm_vec2f corner = g_array_index(corners, rm_vec2f, i);
         patch p = {(int)tracker->tracks.origins->len,
@@ -204,14 +210,26 @@ static void follow_backwards(rm_patch_tracker *tracker, int first)
             g_array_append_val(tracker->tracks.keyframes->pdata[newest_key(tracker) - 1 - i], h->features[i]);
 }
 
-void rm_patch_tracker_push(rm_patch_tracker *tracker, const rm_image *highpass, const rm_patch_guide *guides, int count)
+static void follow_patches(void *context, int unused G_GNUC_UNUSED)
 {
-    add_keyframe(tracker, highpass, guides, count);
+    rm_patch_tracker *tracker = context;
     follow_forwards(tracker);
     int old = (int)tracker->patches->len;
-    start_patches(tracker, highpass);
+    start_patches(tracker, &tracker->window[newest_key(tracker) % WINDOW].highpass);
     follow_backwards(tracker, old);
     RM_EACH (const patch, p, tracker->patches)
         g_array_append_vals(tracker->tracks.keyframes->pdata[newest_key(tracker)],
                             (rm_feature[]){feature_of(p, &p->newest)}, 1);
+}
+
+void rm_patch_tracker_push(rm_patch_tracker *tracker, const rm_image *highpass, const rm_plane *responses,
+                           const rm_patch_guide *guides, int count)
+{
+    rm_task_finish(tracker->following);
+    add_keyframe(tracker, highpass, guides, count);
+    if (!tracker->responses.values)
+        tracker->responses = rm_plane_new(responses->width, responses->height);
+    memcpy(tracker->responses.values, responses->values,
+           sizeof(float) * (size_t)responses->width * (size_t)responses->height);
+    tracker->following = rm_task_start(tracker->pool, follow_patches, tracker);
 }

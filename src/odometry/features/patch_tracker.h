@@ -20,9 +20,9 @@ typedef struct rm_patch_tracker rm_patch_tracker;
 rm_patch_tracker *rm_patch_tracker_new(rm_pool *pool);
 void rm_patch_tracker_free(rm_patch_tracker *tracker);
 
-/* Takes the next keyframe's high-pass picture, and copies what it needs. */
-void rm_patch_tracker_push(rm_patch_tracker *tracker, const rm_image *highpass, const rm_patch_guide *guides,
-                           int count);
+/* Copies the next keyframe's high-pass picture and its corners' responses, and works on them beside the caller. */
+void rm_patch_tracker_push(rm_patch_tracker *tracker, const rm_image *highpass, const rm_plane *responses,
+                           const rm_patch_guide *guides, int count);
 
-/* Borrowed; each push adds to the last few keyframes. */
+/* Waits for that work. Borrowed until the next push, which adds to the last few keyframes. */
 rm_patch_tracks *rm_patch_tracker_tracks(rm_patch_tracker *tracker);

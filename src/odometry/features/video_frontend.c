@@ -245,7 +245,7 @@ static void end_obstructed_tracks(rm_video_frontend *frontend, const rm_image *d
     frontend->count = kept;
 }
 
-static void start_tracks(rm_video_frontend *frontend, rm_image *dynamic)
+static void start_tracks(rm_video_frontend *frontend, const rm_plane *responses, rm_image *dynamic)
 {
     if (dynamic)
         end_obstructed_tracks(frontend, dynamic);
@@ -263,24 +263,24 @@ static void start_tracks(rm_video_frontend *frontend, rm_image *dynamic)
         }
     }
     g_auto(rm_image) spacing = plan_spacing(frontend);
-    rm_shi_tomasi_detect(&frontend->now.level[0], dynamic, &spacing, MAX_TRACKS - frontend->count, corners);
+    rm_shi_tomasi_detect(responses, dynamic, &spacing, MAX_TRACKS - frontend->count, corners);
     if (dynamic && corners->len < 2 * FEW_TRACKS) { /* the mask may be wrong, and is then worse than none */
         for (size_t i = 0; i < rm_image_bytes(dynamic); i++)
             dynamic->pixels[i] &= RM_MASK_OBSTRUCTED;
-        rm_shi_tomasi_detect(&frontend->now.level[0], dynamic, &spacing, MAX_TRACKS - (int)corners->len, corners);
+        rm_shi_tomasi_detect(responses, dynamic, &spacing, MAX_TRACKS - (int)corners->len, corners);
     }
     g_autoptr(rm_grid_knn) grid = guide_count ? rm_grid_knn_new(guide_positions, guide_count) : NULL;
     while (frontend->count < (int)corners->len)
         start_track(frontend, g_array_index(corners, rm_vec2f, frontend->count), grid, guides);
 }
 
-static void guide_patches(const rm_video_frontend *frontend)
+static void guide_patches(const rm_video_frontend *frontend, const rm_plane *responses)
 {
     g_autoptr(GArray) guides = RM_ARRAY_OF(rm_patch_guide);
     RM_EACH_OF (const rm_klt_track, track, frontend->tracks, frontend->count)
         if (!track->missed)
             RM_APPEND(guides, rm_patch_guide, track->id, {track->at_key, track->warp});
-    rm_patch_tracker_push(frontend->patches, &frontend->now.level[0], (const rm_patch_guide *)guides->data,
+    rm_patch_tracker_push(frontend->patches, &frontend->now.level[0], responses, (const rm_patch_guide *)guides->data,
                           (int)guides->len);
 }
 
@@ -311,10 +311,11 @@ void rm_video_frontend_push(rm_video_frontend *frontend, const rm_frame *frame, 
         frontend->since_key = 0;
         frontend->key_time = frame->time;
         frontend->confirmed_at_key = confirmed;
+        g_auto(rm_plane) responses = rm_shi_tomasi_responses(&frontend->now.level[0]);
         if (frontend->patches)
-            guide_patches(frontend);
+            guide_patches(frontend, &responses);
         g_auto(rm_image) mask = rm_dynamic_mask_of(dynamic, frame);
-        start_tracks(frontend, mask.pixels ? &mask : NULL);
+        start_tracks(frontend, &responses, mask.pixels ? &mask : NULL);
     }
     RM_EACH_OF (const rm_klt_track, track, frontend->tracks, frontend->count) {
         rm_feature feature = {track->id, track->warp.x, track->warp.y, 1 / hypotf(track->sigma, MIN_SIGMA)};
