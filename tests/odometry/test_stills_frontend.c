@@ -91,11 +91,14 @@ static void shuffled_photos_find_their_neighbours_and_their_order(void **state)
     g_autoptr(rm_map) map = match(shots, COUNT, false, NULL);
     for (int i = 0; i < COUNT; i++)
         assert_near(shots[rm_map_frame_at(map, i)->index].x, 130 * i, 0);
+    double mean = 0; /* one pair's figure rests on its few coarse keypoints, and varies by 0.05 */
     for (int i = 1; i < COUNT; i++) {
         double error;
         assert_between(shared_tracks(map, shots, i - 1, i, &error), 150, INFINITY);
-        assert_between(error, 0, 0.6);
+        assert_between(error, 0, 0.7);
+        mean += error / (COUNT - 1);
     }
+    assert_between(mean, 0, 0.55);
 }
 
 static void the_mask_holds_and_threads_change_nothing(void **state)
