@@ -16,10 +16,15 @@ set(ENVIRONMENT HF_HUB_OFFLINE=1 OPENBLAS_NUM_THREADS=1 SOURCE=${PROJECT_SOURCE_
                 FIXTURES=${FIXTURES} DATA=${REEFMAP_DATA} XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
                 LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0)
 
+set(TIMEOUT 900)
+if(CMAKE_CROSSCOMPILING)
+  set(TIMEOUT 5400) # QEMU is up to 80 times slower
+endif()
+
 # Tests in cli/ run the command on dives that cli/film.sh films first.
 function(reefmap_test name source)
   add_test(NAME ${name} COMMAND ${ARGN})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ENVIRONMENT}" TIMEOUT 900
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ENVIRONMENT}" TIMEOUT ${TIMEOUT}
                        ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${PROJECT_BINARY_DIR})
   if(source MATCHES "^cli/")
     set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED dives)
