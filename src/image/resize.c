@@ -36,10 +36,15 @@ static void clear_taps(taps *t)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(taps, clear_taps)
 
+RM_INLINE int sample_at(const void *row, bool words, ptrdiff_t x)
+{
+    return words ? ((const uint16_t *)row)[x] : ((const uint8_t *)row)[x];
+}
+
 RM_INLINE void add_row(float *restrict sum, const void *restrict row, bool words, bool first, float weight, int length)
 {
     for (int x = 0; x < length; x++) {
-        int sample = words ? ((const uint16_t *)row)[x] : ((const uint8_t *)row)[x];
+        int sample = sample_at(row, words, x);
         sum[x] = first ? weight * (float)sample : sum[x] + weight * (float)sample;
     }
 }
@@ -54,16 +59,6 @@ static RM_KERNEL(void, blend_rows, (samples, down, y, length, sum), const rm_sam
             add_row(sum, row, true, t == 0, weight, length);
         else
             add_row(sum, row, false, t == 0, weight, length);
-    }
-}
-
-RM_INLINE void shrink_evenly(const float *restrict row, int factor, float offset, int width, uint8_t *restrict out)
-{
-    for (ptrdiff_t x = 0; x < width; x++) {
-        float sum = row[x * factor];
-        for (int t = 1; t < factor; t++)
-            sum += row[x * factor + t];
-        out[x] = rm_byte(sum * (1.0F / (float)factor) + offset);
     }
 }
 
@@ -113,19 +108,11 @@ RM_INLINE void blend_grey_by_taps(const float *restrict row, const taps *across,
     }
 }
 
-/* The common cases are spelled out so that the compiler sees their constants. */
 static RM_KERNEL(void, blend_columns, (row, samples, across, image, out), const float *row, const rm_samples *samples,
                  const taps *across, const rm_image *image, uint8_t *out)
 {
     int width = image->width, channels = image->channels;
-    int factor = channels == 1 && samples->width % width == 0 ? samples->width / width : 0;
-    if (samples->width == width)
-        shrink_evenly(row, 1, samples->offset, width * channels, out);
-    else if (factor == 2)
-        shrink_evenly(row, 2, samples->offset, width, out);
-    else if (factor == 4)
-        shrink_evenly(row, 4, samples->offset, width, out);
-    else if (channels == 1 && width == 2 * samples->width)
+    if (channels == 1 && width == 2 * samples->width)
         enlarge_twice(row, samples->offset, samples->width, out);
     else if (channels == 1)
         blend_grey_by_taps(row, across, samples->offset, width, out);
@@ -133,8 +120,44 @@ static RM_KERNEL(void, blend_columns, (row, samples, across, image, out), const 
         blend_by_taps(row, across, channels, samples->offset, width, out);
 }
 
+RM_INLINE void average_blocks(const rm_samples *samples, int factor, bool words, rm_image *image)
+{
+    const ptrdiff_t width = image->width, stride = samples->stride;
+    const float gain = samples->gain / (float)(factor * factor), offset = samples->offset;
+    for (ptrdiff_t y = 0; y < image->height; y++) {
+        const uint8_t *restrict top = samples->data + y * factor * stride;
+        uint8_t *restrict out = image->pixels + y * width;
+        for (ptrdiff_t x = 0; x < width; x++) {
+            int sum = 0;
+            for (int down = 0; down < factor; down++)
+                for (int across = 0; across < factor; across++)
+                    sum += sample_at(top + down * stride, words, x * factor + across);
+            out[x] = rm_byte(gain * (float)sum + offset);
+        }
+    }
+}
+
+RM_INLINE bool shrink_by(const rm_samples *samples, int factor, rm_image *image)
+{
+    if (samples->width != factor * image->width || samples->height != factor * image->height)
+        return false;
+    if (samples->words)
+        average_blocks(samples, factor, true, image);
+    else
+        average_blocks(samples, factor, false, image);
+    return true;
+}
+
+/* As for every frame of 1080p or 4K. The factors are spelled out so that the compiler sees them. */
+static RM_KERNEL(bool, shrink_evenly, (samples, image), const rm_samples *samples, rm_image *image)
+{
+    return shrink_by(samples, 1, image) || shrink_by(samples, 2, image) || shrink_by(samples, 4, image);
+}
+
 void rm_resample(const rm_samples *samples, rm_image *image)
 {
+    if (image->channels == 1 && shrink_evenly(samples, image))
+        return;
     g_auto(taps) across = make_taps(samples->width, image->width);
     g_auto(taps) down = make_taps(samples->height, image->height);
     int length = samples->width * image->channels;
