@@ -43,7 +43,26 @@ typedef struct {
     rm_lamp *lamp;
     rm_keyframe_store *pictures;
     rm_footage *footage;
+    rm_pool *pool;
+    rm_task *storing; /* this copy of the last keyframe, beside the tracker */
+    rm_frame keyframe;
+    reefmap_error store_error;
 } tracking;
+
+static void store_keyframe(void *context, int unused G_GNUC_UNUSED)
+{
+    tracking *t = context;
+    rm_lamp_add(t->lamp, &t->keyframe);
+    if (t->pictures)
+        rm_keyframe_store_put(t->pictures, &t->keyframe, &t->store_error);
+    rm_frame_clear(&t->keyframe);
+}
+
+static bool finish_storing(tracking *t, reefmap_error *error)
+{
+    rm_task_finish(g_steal_pointer(&t->storing));
+    return rm_first_error(&t->store_error, 1, error);
+}
 
 static rm_image find_mask(void *context, const rm_frame *frame)
 {
@@ -58,12 +77,15 @@ static bool push(tracking *t, const rm_frame *frame, reefmap_error *error)
     bool key = false;
     if (!rm_tracker_push(t->tracker, frame, &(rm_dynamic_mask){find_mask, t}, &key, error))
         return false;
-    if (key) {
-        rm_obstructions_vote(t->obstructions);
-        rm_lamp_add(t->lamp, frame);
-        rm_footage_keep(t->footage, frame->index);
-    }
-    return !key || !t->pictures || rm_keyframe_store_put(t->pictures, frame, error);
+    if (!key)
+        return true;
+    rm_obstructions_vote(t->obstructions);
+    rm_footage_keep(t->footage, frame->index);
+    if (!finish_storing(t, error))
+        return false;
+    t->keyframe = rm_frame_copy(frame);
+    t->storing = rm_task_start(t->pool, store_keyframe, t);
+    return true;
 }
 
 static void clear_frame(void *frame)
@@ -88,6 +110,21 @@ static bool push_first_frames(tracking *t, rm_footage *footage, reefmap_error *e
                                 "Not one frame of the footage can be decoded. Copy it from the camera's card again.");
 }
 
+/* `progress` is the context of `job`, and runs to `share`. */
+static bool push_frames(tracking *t, const rm_job *job, slice *progress, double share, reefmap_error *error)
+{
+    const rm_footage_info *info = rm_footage_about(t->footage);
+    if (!rm_job_progress(job, "tracking", 0, error) || !push_first_frames(t, t->footage, error))
+        return false;
+    for (const rm_frame *frame = NULL; (frame = rm_footage_next(t->footage));) {
+        progress->start = share * (frame->index - info->first) / (info->end - info->first);
+        rm_obstructions_add(t->obstructions, frame);
+        if (!push(t, frame, error) || !rm_job_progress(job, "tracking", 0, error))
+            return false;
+    }
+    return true;
+}
+
 rm_map *rm_track_footage(rm_footage *footage, rm_tracker_options options, rm_keyframe_store *pictures,
                          const rm_job *job, reefmap_error *error)
 {
@@ -107,15 +144,10 @@ rm_map *rm_track_footage(rm_footage *footage, rm_tracker_options options, rm_key
     double share = info->stills ? STILLS_FRAMES_SHARE : VIDEO_FRAMES_SHARE;
     g_autoptr(rm_obstructions) obstructions = rm_obstructions_new();
     g_autoptr(rm_lamp) lamp = rm_lamp_new();
-    tracking t = {tracker, mask_model, obstructions, lamp, pictures, footage};
-    if (!rm_job_progress(&sliced, "tracking", 0, error) || !push_first_frames(&t, footage, error))
+    tracking t = {tracker, mask_model, obstructions, lamp, pictures, footage, .pool = job->pool};
+    bool pushed = push_frames(&t, &sliced, &progress, share, error);
+    if (!finish_storing(&t, error) || !pushed)
         return NULL;
-    for (const rm_frame *frame = NULL; (frame = rm_footage_next(footage));) {
-        progress.start = share * (frame->index - info->first) / (info->end - info->first);
-        rm_obstructions_add(obstructions, frame);
-        if (!push(&t, frame, error) || !rm_job_progress(&sliced, "tracking", 0, error))
-            return NULL;
-    }
     progress = (slice){job, share, 1 - share};
     rm_map *map = rm_tracker_finish(tracker, error);
     if (!map)
