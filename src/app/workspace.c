@@ -54,6 +54,7 @@ GPtrArray *rm_workspace_find(const char *root, const char *file)
             level_end = names->len;
         }
         const char *name = names->pdata[i], *folder = RM_PATH(root, name);
+        rm_folder_recover(folder);
         if (holds(folder, file))
             g_ptr_array_add(found, g_strdup(name));
         bool ends = depth == MAX_DEPTH || (i > 0 && (holds(folder, RM_SUMMARY_NAME) || holds(folder, RM_WORK_NAME)));

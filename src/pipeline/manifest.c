@@ -58,6 +58,7 @@ static json_t *manifest_of(const json_t *summary)
 
 bool rm_manifest_read(const char *folder, json_t **manifest, reefmap_error *error)
 {
+    rm_folder_recover(folder);
     const char *path = RM_PATH(folder, RM_ARCHIVE_NAME, RM_MANIFEST_NAME);
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         g_autoptr(json_t) summary = rm_summary_read(folder, &(reefmap_error){0});

@@ -9,6 +9,8 @@
 #include "system/files.h"
 
 static const char LIST_NAME[] = ".reefmap.json";
+/* A redo log among the working files. While it is there, the staged results are whole and must all go into place. */
+static const char JOURNAL_NAME[] = "publishing.json";
 enum { LIST_VERSION = 1 };
 
 void rm_remove_tree(const char *path)
@@ -111,17 +113,32 @@ static bool lock_folder(rm_folder *folder, reefmap_error *error)
                    folder->path);
 }
 
-bool rm_folder_take(rm_folder *folder, const char *path, const char *const *expected, reefmap_error *error)
+static bool finish_publishing(rm_folder *folder, reefmap_error *error);
+
+static bool open_folder(rm_folder *folder, const char *path, reefmap_error *error)
 {
-    *folder = (rm_folder){.path = g_strdup(path), .files = json_object(), .mark = *expected, .created = !exists(path)};
+    *folder = (rm_folder){.path = g_strdup(path), .files = json_object(), .created = !exists(path)};
     folder->work = g_build_filename(path, RM_WORK_NAME, NULL);
     folder->staging = g_build_filename(folder->work, "staging", NULL);
     folder->scratch = g_build_filename(folder->work, "scratch", NULL);
     if (!folder->created && !g_file_test(path, G_FILE_TEST_IS_DIR))
         return rm_fail(error, REEFMAP_BAD_INPUT, "%s is a file. Name a folder for the results.", path);
-    if (!rm_make_folder(folder->work, error) || !lock_folder(folder, error) || !read_list(folder, error) ||
-        !check_kind(folder, *expected, error))
+    return rm_make_folder(folder->work, error) && lock_folder(folder, error) && read_list(folder, error) &&
+           (!exists(RM_PATH(folder->work, JOURNAL_NAME)) || finish_publishing(folder, error));
+}
+
+void rm_folder_recover(const char *path)
+{
+    g_auto(rm_folder) folder = {0};
+    if (exists(RM_PATH(path, RM_WORK_NAME, JOURNAL_NAME)))
+        (void)open_folder(&folder, path, &(reefmap_error){0});
+}
+
+bool rm_folder_take(rm_folder *folder, const char *path, const char *const *expected, reefmap_error *error)
+{
+    if (!open_folder(folder, path, error) || !check_kind(folder, *expected, error))
         return false;
+    folder->mark = *expected;
     for (; *expected; expected++)
         if (!check_free(folder, *expected, error))
             return false;
@@ -179,6 +196,40 @@ static bool move_into_place(const rm_folder *folder, const char *name, reefmap_e
            (rm_rename(RM_PATH(folder->staging, name), to) || rm_cannot_write(to, errno, error));
 }
 
+/* Every step can be repeated, wherever an earlier try stopped. */
+static bool move_all(rm_folder *folder, json_t *fresh, const char *last, reefmap_error *error)
+{
+    const char *name = NULL;
+    json_t *unused = NULL;
+    withdraw(folder, last);
+    json_object_foreach (folder->files, name, unused)
+        if (!json_object_get(fresh, name)) /* the others are replaced in one step, so that no crash loses both */
+            withdraw(folder, name);
+    g_autoptr(GPtrArray) staged = rm_list_tree(folder->staging);
+    for (guint i = 0; i < staged->len; i++) {
+        name = staged->pdata[i];
+        if (!g_str_equal(name, last) && !(check_free(folder, name, error) && move_into_place(folder, name, error)))
+            return false;
+    }
+    json_object_clear(folder->files);
+    json_object_foreach (fresh, name, unused)
+        if (stays_inside(folder, name))
+            json_object_set_new(folder->files, name, json_true());
+    return write_list(folder, error) && move_into_place(folder, last, error);
+}
+
+static bool finish_publishing(rm_folder *folder, reefmap_error *error)
+{
+    const char *path = RM_PATH(folder->work, JOURNAL_NAME);
+    g_autoptr(json_t) journal = rm_json_read(path, &(reefmap_error){0});
+    const char *last = rm_json_text_at(journal, "last");
+    if (last && json_object_get(folder->files, last) && exists(RM_PATH(folder->staging, last)) &&
+        !move_all(folder, json_object_get(journal, "files"), last, error))
+        return false;
+    rm_remove(path);
+    return true;
+}
+
 bool rm_folder_publish(rm_folder *folder, const char *last, reefmap_error *error)
 {
     g_autoptr(GPtrArray) staged = rm_list_tree(folder->staging);
@@ -195,24 +246,19 @@ bool rm_folder_publish(rm_folder *folder, const char *last, reefmap_error *error
             return rm_cannot_write(RM_PATH(folder->path, name), EBUSY, error);
     /* Until the move is over, the list holds old and new alike. */
     json_object_update(folder->files, fresh);
-    if (!write_list(folder, error))
+    g_autoptr(json_t) journal = json_pack("{ss,sO}", "last", last, "files", fresh);
+    const char *path = RM_PATH(folder->work, JOURNAL_NAME);
+    if (!write_list(folder, error) || !rm_json_write(path, journal, error) || !move_all(folder, fresh, last, error))
         return false;
-    withdraw(folder, last);
-    json_object_foreach (folder->files, name, unused)
-        if (!json_object_get(fresh, name)) /* the others are replaced in one step, so that no crash loses both */
-            withdraw(folder, name);
-    json_object_foreach (fresh, name, unused)
-        if (!g_str_equal(name, last) && !move_into_place(folder, name, error))
-            return false;
-    json_decref(folder->files);
-    folder->files = json_incref(fresh);
-    return write_list(folder, error) && move_into_place(folder, last, error);
+    rm_remove(path);
+    return true;
 }
 
 void rm_folder_clear(rm_folder *folder)
 {
     if (folder->locked) {
-        rm_remove_tree(folder->staging);
+        if (!exists(RM_PATH(folder->work, JOURNAL_NAME)))
+            rm_remove_tree(folder->staging);
         rm_remove_tree(folder->scratch);
         g_autoptr(GPtrArray) kept = rm_list_tree(folder->work);
         if (kept->len <= 1) /* the lock */

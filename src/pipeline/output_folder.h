@@ -28,6 +28,9 @@ bool rm_folder_take(rm_folder *folder, const char *path, const char *const *expe
  * and comes back last, so the folder is finished whenever that file is there. */
 bool rm_folder_publish(rm_folder *folder, const char *last, reefmap_error *error);
 
+/* Finishes the publishing of a run that was killed or failed in it, as taking the folder also does. */
+void rm_folder_recover(const char *path);
+
 /* For results that are written in place: lists them as reefmap's own. */
 bool rm_folder_claim(rm_folder *folder, const char *const *names, reefmap_error *error);
 

@@ -15,6 +15,7 @@ enum { FORMAT = 1 };
 
 json_t *rm_summary_read(const char *folder, reefmap_error *error)
 {
+    rm_folder_recover(folder);
     const char *path = RM_PATH(folder, RM_SUMMARY_NAME);
     g_autoptr(json_t) summary = rm_json_read(path, error);
     if (g_strcmp0(json_string_value(json_object_get(summary, "program")), "reefmap") != 0)

@@ -61,6 +61,30 @@ static void a_run_that_broke_off_after_writing_in_place_can_be_repeated(void **s
     assert_shell("test ! -e out/preview");
 }
 
+/* A file where a folder must go stops it half way, and leaves what a kill would. */
+static void publishing_that_broke_off_is_finished_by_the_next_command(void **state)
+{
+    (void)state;
+    reefmap_error error;
+    for (int by_taking = 0; by_taking <= 1; by_taking++) {
+        assert_true(publish((const char *const[]){"last", "a", "c", "stale", NULL}, &error));
+        assert_shell("echo old | tee out/a out/c out/last out/b");
+        assert_false(publish((const char *const[]){"last", "a", "b/new", "c", "d/new", NULL}, &error));
+        rm_folder_recover("out");
+        assert_shell("cd out; grep ours a; grep old b; grep old c; test ! -e last; rm b");
+        rm_folder folder = {0};
+        if (by_taking)
+            assert_true(rm_folder_take(&folder, "out", EXPECTED, &error));
+        else
+            rm_folder_recover("out");
+        rm_folder_clear(&folder);
+        assert_shell(
+            "cd out; test $(cat last a b/new c d/new) = oursoursoursoursours -a ! -e stale -a ! -e reefmap-work");
+        assert_true(publish(EXPECTED, &error));
+        assert_shell("test $(ls out) = last");
+    }
+}
+
 static void a_foreign_list_reaches_nothing_outside(void **state)
 {
     (void)state;
@@ -168,6 +192,7 @@ int main(void)
         scratch_test(only_our_own_files_are_replaced_or_removed),
         scratch_test(one_command_does_not_remove_the_results_of_another),
         scratch_test(a_run_that_broke_off_after_writing_in_place_can_be_repeated),
+        scratch_test(publishing_that_broke_off_is_finished_by_the_next_command),
         scratch_test(a_foreign_list_reaches_nothing_outside),
         scratch_test(a_folder_serves_one_run_at_a_time),
         scratch_test(a_stage_runs_again_only_if_it_must),
