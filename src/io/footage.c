@@ -95,16 +95,6 @@ static bool open_stills(rm_footage *footage, reefmap_error *error)
 
 static bool check_lens_mode(const rm_video *video, const rm_job *job, reefmap_error *error)
 {
-    char mode = video->settings.lens_mode;
-    if (mode == 'S' || mode == 'H' || mode == 'X')
-        rm_job_note(
-            job, "stretched_lens_mode",
-            "%s was filmed in %s, which stretches the sides of the picture in a way that no lens does. The map will be "
-            "bent and its sizes wrong: do not publish them. Film in Wide or Linear.",
-            video->path,
-            mode == 'S'   ? "SuperView"
-            : mode == 'H' ? "HyperView"
-                          : "Max SuperView");
     const char *changing = video->settings.auto_boost ? "HyperSmooth AutoBoost"
                            : video->settings.zoomed   ? "digital zoom"
                            : video->settings.levelled ? "horizon levelling"
@@ -118,6 +108,21 @@ static bool check_lens_mode(const rm_video *video, const rm_job *job, reefmap_er
                                                  "%s is 360-degree footage. Film in HERO mode, or export "
                                                  "one fixed view from it without stabilisation.",
                                                  video->path);
+}
+
+bool rm_footage_check_mappable(const rm_footage *footage, reefmap_error *error)
+{
+    RM_EACH_OF (const video_file, f, footage->files, footage->file_count) {
+        char mode = f->video.settings.lens_mode;
+        const char *name = mode == 'S' ? "SuperView" : mode == 'H' ? "HyperView" : mode == 'X' ? "Max SuperView" : NULL;
+        if (name)
+            return rm_fail(
+                error, REEFMAP_BAD_INPUT,
+                "%s was filmed in %s, which stretches the sides of the picture in a way that no lens does. The "
+                "map would be bent, and its sizes wrong. Film in Wide or Linear.",
+                f->video.path, name);
+    }
+    return true;
 }
 
 static void validate_telemetry(rm_footage *footage, bool wanted)

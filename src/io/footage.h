@@ -38,6 +38,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_footage, rm_footage_close)
 
 const rm_footage_info *rm_footage_about(const rm_footage *footage);
 
+/* Fails for video whose camera says that it stretched the picture unevenly. That can still be labelled. */
+bool rm_footage_check_mappable(const rm_footage *footage, reefmap_error *error);
+
 /* Numbered as rm_frame's `lens` is. */
 const rm_lens_hints *rm_footage_lenses(const rm_footage *footage);
 

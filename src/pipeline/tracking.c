@@ -128,6 +128,8 @@ static bool push_frames(tracking *t, const rm_job *job, slice *progress, double 
 rm_map *rm_track_footage(rm_footage *footage, rm_tracker_options options, rm_keyframe_store *pictures,
                          const rm_job *job, reefmap_error *error)
 {
+    if (!rm_footage_check_mappable(footage, error))
+        return NULL;
     const rm_footage_info *info = rm_footage_about(footage);
     slice progress = {.whole = job};
     rm_job sliced = {job->pool, report_slice, pass_note, &progress};

@@ -37,3 +37,12 @@ bool rm_map_global_ba_validated(rm_map *map, const rm_job *job, reefmap_error *e
     rm_lens_verdict verdict = rm_map_global_ba(map, job->pool);
     return rm_anamorphic_check(map, job, error) && (!map->part_count || lens_fits(map, &verdict, job, error));
 }
+
+bool rm_map_check_unshifted(const rm_map *map, const char *tracker, reefmap_error *error)
+{
+    return !(map->crop_sigma.shift.x > 0) ||
+           rm_fail(error, REEFMAP_BAD_INPUT,
+                   "Stabilisation slides this footage's picture from frame to frame. The %s tracker cannot follow "
+                   "that, and its sizes would be wrong. Leave out --tracker.",
+                   tracker);
+}

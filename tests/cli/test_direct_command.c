@@ -60,10 +60,20 @@ static void a_wrong_lens_or_a_stretched_picture_is_noticed(void **state)
     assert_near(summary_number("tall", "lens.aspect"), 4 / 3.0, 0.04);
 }
 
+static void a_picture_that_stabilisation_slides_is_refused(void **state)
+{
+    (void)state;
+    assert_shell(
+        "ffmpeg -v error -i dive/video.mp4 -t 4 -vf 'crop=420:236:30+24*sin(4*t):17+14*sin(5*t):exact=1' -crf 15 "
+        "-preset ultrafast slid.mp4");
+    assert_run(2, "Leave out --tracker", MAP "slid.mp4 --tracker direct -o none --until path");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(its_points_carry_classes_from_masks_or_boxes),
                                        cmocka_unit_test(a_wrong_lens_or_a_stretched_picture_is_noticed),
+                                       cmocka_unit_test(a_picture_that_stabilisation_slides_is_refused),
                                        cmocka_unit_test(footage_without_a_swim_is_explained)};
     return cmocka_run_group_tests(tests, enter_with_dive, scratch_leave);
 }

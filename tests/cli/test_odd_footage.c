@@ -33,11 +33,23 @@ static void a_picture_widened_by_an_editor_gives_the_true_path(void **state)
     assert_follows("plain", "wide", 40, 0.1);
 }
 
+/* The camera's settings go into the index, in place of the udta box that ends the file. */
+static void video_tagged_as_superview_is_refused_and_can_still_be_labelled(void **state)
+{
+    (void)state;
+    assert_shell(BRIEF "-t 0.3 s.mp4; at=$(grep -abo udta s.mp4 | tail -1 | cut -d: -f1);"
+                       "printf '\\0\\0\\0\\34GPMFDEVC\\0\\1\\0\\14VFOVc\\1\\0\\1S\\0\\0\\0' |"
+                       "dd of=s.mp4 bs=1 seek=$((at + 4)) conv=notrunc status=none");
+    assert_run(2, "s.mp4 was filmed in SuperView", MAP "s.mp4 -o super --masks dive/masks");
+    assert_shell("reefmap detect s.mp4 --boxes dive/boxes.csv --no-video -o super");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_clip_of_under_two_seconds_maps_under_any_name),
         cmocka_unit_test(a_file_past_4_gib_is_read_to_its_end),
+        cmocka_unit_test(video_tagged_as_superview_is_refused_and_can_still_be_labelled),
         cmocka_unit_test(a_picture_widened_by_an_editor_gives_the_true_path),
     };
     return cmocka_run_group_tests(tests, enter_with_dive, scratch_leave);

@@ -104,8 +104,9 @@ rm_initialiser_verdict rm_initialiser_finish(rm_initialiser *initialiser, rm_poo
 {
     rm_initialiser_verdict verdict = {.notes = g_ptr_array_new_with_free_func(g_free)};
     rm_mapper_finish(initialiser->mapper);
-    rm_map_global_ba_validated(initialiser->map, &(rm_job){pool, .note = keep_note, .context = verdict.notes},
-                               &verdict.refusal);
+    if (rm_map_global_ba_validated(initialiser->map, &(rm_job){pool, .note = keep_note, .context = verdict.notes},
+                                   &verdict.refusal))
+        rm_map_check_unshifted(initialiser->map, "direct", &verdict.refusal);
     verdict.lens_suspect = initialiser->map->lens_suspect;
     return verdict;
 }

@@ -120,6 +120,8 @@ static bool calibrate(pointmap *p, reefmap_error *error)
     if (reason.status == REEFMAP_BAD_INPUT)
         return rm_fail(error, reason.status, "%s If the footage starts out of the water, skip that with --from.",
                        reason.message);
+    if (calibrated && !rm_map_check_unshifted(p->first_seconds, "pointmap", error))
+        return false;
     if (calibrated)
         p->map->lens = p->first_seconds->lens;
     else
