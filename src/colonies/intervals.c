@@ -10,6 +10,7 @@ static const double Z_95 = 1.96, TAIL = 0.025;
 static const double LARGEST_PART = 0.75, LARGEST_PART_SIGMA = 0.144;
 /* The probabilities are themselves uncertain, and alike for all colonies of a survey. */
 static const double RISK_SIGMA = 0.5;
+static const double POOR_PICTURE_SIGMA = 0.5; /* of a length, if all of the surface were coarse */
 
 static double normal_cdf(double z)
 {
@@ -56,6 +57,24 @@ static void set_interval(rm_size *size, int power, double joined, rm_segmentatio
     };
     size->low = fmin(mixture_quantile(mixture, TAIL), size->value);
     size->high = fmax(mixture_quantile(mixture, 1 - TAIL), size->value);
+}
+
+static void widen(rm_size *size, double relative_sigma)
+{
+    size->sigma_below = hypot(size->sigma_below, relative_sigma * size->value);
+    size->sigma_above = hypot(size->sigma_above, relative_sigma * size->value);
+}
+
+void rm_colony_allow_for_poor_picture(rm_colony *colony, double coarse_share)
+{
+    double sigma = POOR_PICTURE_SIGMA * coarse_share;
+    widen(&colony->diameter, sigma);
+    widen(&colony->width, sigma);
+    widen(&colony->height, sigma);
+    widen(&colony->planar_area, 2 * sigma);
+    widen(&colony->live_area, 2 * sigma);
+    colony->shape = RM_SHAPE_NONE;
+    colony->volume.value = colony->shape_volume = colony->surface_area.value = colony->ellipsoid_volume = NAN;
 }
 
 void rm_colony_set_intervals(rm_colony *colony, const rm_colony *neighbour, double scale_sigma)

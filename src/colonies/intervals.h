@@ -18,3 +18,6 @@ void rm_count_errors_add(rm_count_errors *errors, const rm_colony *colony, doubl
 
 /* `unseen_share` is the share of the area that was not mapped, and may hide colonies. */
 void rm_count_interval(const rm_count_errors *errors, double unseen_share, int *low, int *high);
+
+/* Where so much of a video's colonies is coarse, what did match is wrong too. Call it before the intervals are set. */
+void rm_colony_allow_for_poor_picture(rm_colony *colony, double coarse_share);

@@ -9,7 +9,8 @@
 #include "metrics/sections.h"
 #include "metrics/unmapped.h"
 
-static const double SECTION_LENGTH = 2; /* metres */
+static const double SECTION_LENGTH = 2;   /* metres */
+static const double MAX_COARSE = 1.0 / 3; /* of all colonies' planar area, past which the picture is poor */
 
 static const char STAGE[] = "measuring colonies";
 
@@ -28,6 +29,7 @@ typedef struct {
     const rm_footprint *footprint;
     const rm_faces *faces;
     const rm_ecology_options *options;
+    bool stills;
 } site;
 
 static int in_listing_order(const void *first, const void *second)
@@ -56,10 +58,20 @@ static void judge(const rm_candidates *candidates, const site *at, const rm_ecol
     }
 }
 
+static double coarse_share_of(const measured *results, int count)
+{
+    double area = 0, coarse = 0;
+    RM_EACH_OF (const measured, r, results, count) {
+        area += r->standing == LISTED ? r->colony.planar_area.value : 0;
+        coarse += r->standing == LISTED ? r->colony.planar_area.value * r->colony.coarse_share : 0;
+    }
+    return area > 0 ? coarse / area : 0;
+}
+
 /* Lists the measured candidates, and turns the surface's numbers into the ids of those that are listed.
  * `ecology->colonies` gets the others too, after them. Returns how many it has in all. */
 static int list_colonies(const rm_candidates *candidates, const site *at, const rm_ecology_cache *cache,
-                         rm_ecology *ecology)
+                         rm_ecology *ecology, double *coarse)
 {
     int count = rm_candidates_count(candidates), counts[STANDINGS] = {0};
     const GArray *listed = at->options->listed;
@@ -73,6 +85,9 @@ static int list_colonies(const rm_candidates *candidates, const site *at, const 
             rm_faces_apply(at->faces, &results[i].colony);
         results[i].colony.edited |= results[i].colony.confirmed; /* only now, since that keeps its listed sizes */
     }
+    *coarse = coarse_share_of(results, count);
+    for (int i = 0; i<count && * coarse> MAX_COARSE && !at->stills; i++)
+        rm_colony_allow_for_poor_picture(&results[i].colony, *coarse);
     judge(candidates, at, ecology, results, counts);
     qsort(results, count, sizeof *results, in_listing_order);
     ecology->colony_count = counts[LISTED];
@@ -126,29 +141,31 @@ static bool read_edits(const rm_edit_target *target, const rm_ecology_options *o
 
 /* A picture without fine detail leaves stereo nothing to match, while the path may still be sound. Sharp
  * stills do the same if few of them show each place, which keyframes of video never do. */
-static void note_poor_picture(const rm_ecology *ecology, bool stills, const rm_job *job)
+static void note_poor_picture(double coarse, bool stills, const rm_job *job)
 {
-    const double max_coarse = 1.0 / 3;
-    double area = 0, coarse = 0;
-    RM_EACH_OF (const rm_colony, colony, ecology->colonies, ecology->colony_count) {
-        area += colony->planar_area.value;
-        coarse += colony->planar_area.value * colony->coarse_share;
-    }
-    if (ecology->surface->part > 0 || !(coarse > max_coarse * area))
-        return;
     if (stills)
         rm_job_note(
             job, "picture_too_poor",
-            "Counts, sizes and relief are rough: %.0f%% of the colonies' surface did not match from photo to photo. "
+            "Counts and sizes are rough, and there is no rugosity: %.0f%% of the colonies' surface did not match from "
+            "photo to photo. "
             "Too little overlap does that, and so do growth that sways, blur and haze. Let each photo overlap the last "
             "by three quarters or more.",
-            100 * coarse / area);
+            100 * coarse);
     else
         rm_job_note(job, "picture_too_poor",
-                    "The picture is too poor for counts, sizes and relief: %.0f%% of the colonies' surface shows no "
+                    "The picture is too poor for volumes and rugosity, and counts and other sizes are rough: %.0f%% of "
+                    "the colonies' surface shows no "
                     "detail that matches from frame to frame. Heavy compression, blur and haze do that, and so does "
                     "growth that sways. Map the camera's own files, filmed at its highest bit rate and near the reef.",
-                    100 * coarse / area);
+                    100 * coarse);
+}
+
+/* A coarse surface has no relief of its own. */
+static void withhold_roughness(rm_ecology *ecology)
+{
+    ecology->relief.rugosity = ecology->relief.fractal_dimension = NAN;
+    RM_EACH_OF (rm_section, section, ecology->sections, ecology->section_count)
+        section->relief.rugosity = section->relief.fractal_dimension = NAN;
 }
 
 typedef struct {
@@ -210,7 +227,9 @@ rm_ecology *rm_ecology_measure(const rm_surface *surface, const rm_segmentation 
         cache, ecology->surface, &transect, options->section_length > 0 ? options->section_length : SECTION_LENGTH);
     rm_ecology_cache_measure(cache, &candidates, footprint->view, options->labels, job->pool);
     g_auto(rm_faces) faces = rm_faces_measure(&candidates, &transect, footprint, job->pool);
-    int found = list_colonies(&candidates, &(site){&transect, footprint, &faces, options}, cache, ecology);
+    double coarse = 0;
+    int found = list_colonies(&candidates, &(site){&transect, footprint, &faces, options, map->stills}, cache, ecology,
+                              &coarse);
     hole_filling holes = {footprint, classes, .heights = !options->cache};
     rm_task *filling = rm_task_start(job->pool, fill_footprint, &holes);
     rm_ecology_cache_best_views(cache, ecology->surface, job->pool, ecology->colonies, ecology->colony_count);
@@ -219,7 +238,10 @@ rm_ecology *rm_ecology_measure(const rm_surface *surface, const rm_segmentation 
     rm_sections_measure(footprint, &faces, options, ecology);
     rm_task_finish(beside);
     ecology->cover.unmapped_area = unmapped.area;
-    note_poor_picture(ecology, map->stills, job);
+    if (coarse > MAX_COARSE)
+        withhold_roughness(ecology);
+    if (coarse > MAX_COARSE && surface->part == 0)
+        note_poor_picture(coarse, map->stills, job);
     rm_census_area area = {ecology->cover.labelled_area + ecology->cover.excluded_area,
                            ecology->cover.filled_area / ecology->cover.mapped_area, ecology->least_diameter,
                            options->by_model};

@@ -106,7 +106,11 @@ static void colonies_without_detail_are_a_poor_picture(void **state)
         rm_ecology_free(garden_try(&g, &(rm_ecology_options){0}, &(rm_job){.note = collect_note, .context = notes},
                                    &(reefmap_error){0}));
     }
-    assert_says(notes->str, "The picture is too poor for counts, sizes and relief: 50%");
+    assert_says(notes->str, "counts and other sizes are rough: 50%");
+    g_autoptr(rm_ecology) poor = garden_measure(&g, (rm_ecology_options){0});
+    assert_true(isnan(poor->colonies->volume.value) && isnan(poor->colonies->volume.high));
+    assert_true(isnan(poor->relief.rugosity) && isnan(poor->sections->relief.fractal_dimension));
+    assert_between(poor->colonies->diameter.high / poor->colonies->diameter.value, 1 + 1.9 * 0.25, 2);
     g.map->stills = true;
     g_string_truncate(notes, 0);
     rm_ecology_free(garden_try(&g, &(rm_ecology_options){0}, &(rm_job){.note = collect_note, .context = notes},
