@@ -2,6 +2,7 @@
 #include "export/season.h"
 
 #include "base/csv.h"
+#include "base/date.h"
 #include "base/embedded.h"
 #include "base/file.h"
 #include "colonies/edits/edit_files.h"
@@ -9,7 +10,6 @@
 #include "export/table.h"
 #include "export/taglab.h"
 #include "pipeline/check_file.h"
-#include "pipeline/dive_date.h"
 #include "pipeline/dive_folders.h"
 #include "pipeline/fingerprint.h"
 #include "pipeline/options.h"
@@ -288,7 +288,7 @@ bool reefmap_season_gather(const reefmap_season *season, reefmap_error *error)
                                    verified,      g_strcmp0(maker, rm_embedded_build_id) != 0,
                                    dive->columns, dive->unit};
         GDate date;
-        if (rm_dive_date_read(dive->date, dive->folder, &date)) {
+        if (rm_date_read(dive->date, dive->folder, &date)) {
             rows[i].unit.year = g_date_get_year(&date);
             rows[i].unit.month = (int)g_date_get_month(&date);
             rows[i].unit.day = g_date_get_day(&date);

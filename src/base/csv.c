@@ -8,7 +8,7 @@
 
 enum { HEADER_SEARCH_ROWS = 50, MAX_CELLS = 40000000, OPTIONAL = '?' };
 
-static const char DIGITS[] = "0123456789";
+static const char DIGITS[] = "0123456789", MINUS_SIGN[] = "\xe2\x88\x92"; /* as copied from a web page */
 
 typedef struct {
     guint first_cell;
@@ -104,6 +104,8 @@ static void take_cell(void *bytes, size_t size, void *context)
     if (csv->cells->len - csv->row_start > RM_CSV_MAX_COLUMNS)
         return;
     char *text = start < end ? g_string_chunk_insert_len(csv->text, start, end - start) : "";
+    if (g_str_has_prefix(text, MINUS_SIGN) && g_ascii_isdigit(text[strlen(MINUS_SIGN)]))
+        *(text += strlen(MINUS_SIGN) - 1) = '-';
     g_ptr_array_add(csv->cells, text);
     csv->decimal_commas |= csv->rows->len && shows_decimal_mark(text, ',');
     csv->decimal_points |= csv->rows->len && shows_decimal_mark(text, '.');

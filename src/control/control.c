@@ -26,11 +26,19 @@ void rm_control_free(rm_control *control)
     g_free(control);
 }
 
+static const char *past_spacing(const char *name)
+{
+    static const char NO_BREAK_SPACE[] = "\xc2\xa0";
+    while (g_str_has_prefix(name += strspn(name, " _-"), NO_BREAK_SPACE))
+        name += strlen(NO_BREAK_SPACE);
+    return name;
+}
+
 bool rm_same_name(const char *a, const char *b)
 {
     for (;; a++, b++) {
-        a += strspn(a, " _-");
-        b += strspn(b, " _-");
+        a = past_spacing(a);
+        b = past_spacing(b);
         if (!*a || g_ascii_tolower(*a) != g_ascii_tolower(*b))
             return *a == *b;
     }

@@ -284,8 +284,14 @@ static rm_csv *reefshape_table(const char *text, const char *path, reefmap_error
 {
     const char *row = "^\"?target ?\\d+\"?[,;\t]";
     const char *rows = g_regex_match_simple(row, text, G_REGEX_CASELESS, 0) ? text : text + strcspn(text, "\r\n");
+    g_autoptr(GString) header = g_string_new("name,latitude,longitude,depth,xy accuracy,z accuracy");
+    const int known = 6;
+    int headed = 1;
+    for (const char *at = text; at < rows && headed < RM_CSV_MAX_COLUMNS; at++)
+        if (strchr(",;\t", *at) && ++headed > known)
+            g_string_append_printf(header, ",further %d", headed);
     return g_regex_match_simple(row, rows, G_REGEX_CASELESS | G_REGEX_MULTILINE, 0)
-               ? rm_csv_parse_by_position(rows, path, "name,latitude,longitude,depth,xy accuracy,z accuracy", error)
+               ? rm_csv_parse_by_position(rows, path, header->str, error)
                : NULL;
 }
 

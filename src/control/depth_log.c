@@ -3,21 +3,43 @@
 
 #include "base/compare.h"
 #include "base/csv.h"
+#include "base/date.h"
 #include "reefmap.h"
 
 static const double DEEPEST = 300, HIGHEST = -2, FOOT = 0.3048; /* metres */
 static const double LONGEST = 1e7, EARLY = 600; /* seconds: of a log; and by which the footage may start before it */
-enum { MAX_SAMPLES = 1000000, DAY = 86400 };
+enum { MAX_SAMPLES = 1000000, DAY = 86400, JULIAN_1970 = 719163 };
+
+/* As in 5/22/2031 1:00:30 PM, or without the seconds. */
+static double parse_spreadsheet_clock(const char *text)
+{
+    const char *colon = strchr(text, ':'), *hours = colon;
+    while (colon && hours > text && g_ascii_isdigit(hours[-1]))
+        hours--;
+    if (!colon || hours == text)
+        return NAN;
+    size_t length = strspn(hours, "0123456789:.,");
+    g_autofree char *day = g_strndup(text, (size_t)(hours - text)), *time = g_strndup(hours, length);
+    const char *half = hours + length + strspn(hours + length, " ");
+    GDate date;
+    double seconds = 0;
+    if (!rm_date_read(day, "", &date) || !reefmap_parse_number(g_strdelimit(time, ",", '.'), true, &seconds))
+        return NAN;
+    seconds *= strchr(time, ':') == strrchr(time, ':') ? 60 : 1;
+    bool afternoon = !g_ascii_strcasecmp(half, "PM");
+    if (afternoon || !g_ascii_strcasecmp(half, "AM"))
+        seconds = fmod(seconds, DAY / 2.0) + afternoon * (DAY / 2.0);
+    return ((double)g_date_get_julian(&date) - JULIAN_1970) * DAY + seconds;
+}
 
 /* As seconds since 1970 on the log's own clock, whatever zone it names. NaN if it is no date and time. */
 static double parse_clock(const char *text)
 {
-    g_autofree char *full = g_strconcat(text, strlen(text) == strlen("2031-05-02 10:14") ? ":00" : "", NULL);
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(full, utc);
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, utc);
     return time ? (double)g_date_time_to_unix(time) + g_date_time_get_microsecond(time) / 1e6 +
                       (double)g_date_time_get_utc_offset(time) / 1e6
-                : NAN;
+                : parse_spreadsheet_clock(text);
 }
 
 typedef struct {
@@ -86,12 +108,27 @@ static bool read_time(const rm_csv *csv, int row, int column, double unit, rm_de
 {
     const char *text = rm_csv_text(csv, row, column);
     g_autofree char *pointed = g_strdelimit(g_strdup(text), ",", '.');
-    if (reefmap_parse_number(pointed, true, &sample->time) && fabs(sample->time) < LONGEST) {
-        sample->time *= strchr(text, ':') ? 1 : unit;
-        return true;
+    double before = sample->time;
+    bool one_colon = strchr(text, ':') == strrchr(text, ':'),
+         plain = reefmap_parse_number(pointed, true, &sample->time);
+    if (plain && !strchr(text, ':')) {
+        bool read = rm_csv_number(csv, row, column, -LONGEST, LONGEST, &sample->time, error);
+        sample->time *= unit;
+        return read;
     }
-    sample->start = isnan(sample->start) ? parse_clock(text) : sample->start;
-    sample->time = parse_clock(text) - sample->start;
+    if (plain)
+        return fabs(sample->time) < DAY || rm_csv_fail(csv, row, error,
+                                                       "the time is \"%.80s\", over a day. A spreadsheet takes M:SS "
+                                                       "for hours: give the dive computer's own file.",
+                                                       text);
+    double clock = parse_clock(text);
+    sample->start = isnan(sample->start) ? clock : sample->start;
+    sample->time = clock - sample->start;
+    if (one_colon && sample->time == before)
+        return rm_csv_fail(
+            csv, row, error,
+            "the time \"%.80s\" has lost its seconds, as a spreadsheet drops them. Give the dive computer's own file.",
+            text);
     return !isnan(sample->time) ||
            rm_csv_fail(csv, row, error, "the time is \"%.80s\". Write seconds, M:SS, H:MM:SS or 2031-05-02 10:14:30.",
                        text);
@@ -111,7 +148,7 @@ static bool parse_table(GArray *log, const char *text, const char *path, reefmap
         return rm_csv_fail(csv, -1, error, "there is no column \"time\". Head the samples' times so.");
     rm_depth_sample sample = {-INFINITY, NAN, 0, NAN};
     for (int row = 0; row < rm_csv_rows(csv); row++) {
-        if (!*rm_csv_text(csv, row, depth))
+        if (!*rm_csv_optional(csv, row, rm_csv_text(csv, -1, depth)))
             continue;
         double before = sample.time;
         if (!read_time(csv, row, time, minutes >= 0 ? 60 : 1, &sample, error) ||
@@ -119,7 +156,7 @@ static bool parse_table(GArray *log, const char *text, const char *path, reefmap
             return false;
         if (elapsed >= 0 && (sample.time < before || !log->len)) {
             g_autofree char *start =
-                g_strjoin("T", rm_csv_optional(csv, row, "date"), rm_csv_optional(csv, row, "time"), NULL);
+                g_strjoin(" ", rm_csv_optional(csv, row, "date"), rm_csv_optional(csv, row, "time"), NULL);
             sample.start = parse_clock(start);
         }
         sample.dive += sample.time < before;
@@ -128,6 +165,9 @@ static bool parse_table(GArray *log, const char *text, const char *path, reefmap
         highest = fmin(highest, sample.depth);
         g_array_append_val(log, sample);
     }
+    if (log->len > 1 && !sample.dive && sample.time - g_array_index(log, rm_depth_sample, 0).time < 1)
+        return rm_csv_fail(csv, -1, error, "the log lasts under a second. If \"%s\" is in days, write it as H:MM:SS.",
+                           rm_csv_text(csv, -1, time));
     RM_EACH (rm_depth_sample, each, log) /* some write depths below zero */
         each->depth *= -highest > deepest ? -1 : 1;
     return true;

@@ -33,7 +33,10 @@ static void every_layout_gives_the_same_samples(void **state)
         {"Time (min);Depth (m)\n1;-6,096\n2;-3,048\n", "90"},
         {"time,Depth (ft)\n10:01:00,20\n10:02:00,10\n", "10:01:30"},
         {"timestamp,depth_m\n2031-05-02 10:01:00,6.096\n2031-05-02 10:02:00,3.048\n", "2031-05-02 10:01:30"},
-        {"time,depth\n0,6.096\n60,3.048\n", "30"},
+        {"time,depth\n0,6.096\n30,NA\n60,3.048\n", "30"},
+        {"time;depth\n22.05.2031 00:01;6,096\n22.05.2031 00:02;3,048\n", "2031-05-22T00:01:30"},
+        {"time,depth\n5/22/2031 12:59:30 PM,6.096\n5/22/2031 1:00:30 PM,3.048\n", "2031-05-22T13:00:00Z"},
+        {"date,time,time (s),depth\n22-May-31,9:00:00,60,6.096\n22-May-31,9:00:00,120,3.048\n", "9:01:30"},
         {"\"dive number\",\"date\",\"time\",\"sample time (min)\",\"sample depth (m)\"\n1,2031-05-01,10:00:00,1:00,9\n"
          "1,2031-05-01,10:00:00,40:00,9\n2,2031-05-02,10:00,1:00,6.096\n2,2031-05-02,10:00,2:00,3.048\n",
          "2031-05-02T10:01:30"}};
@@ -53,14 +56,20 @@ static void every_layout_gives_the_same_samples(void **state)
 static void what_is_wrong_with_a_log_is_named(void **state)
 {
     (void)state;
-    const char *const logs[][3] = {{UDDF(MORNING AFTERNOON), "90", "several dives"},
-                                   {UDDF(MORNING), "1:00:00", "runs from 60 to 120 s"},
-                                   {UDDF(MORNING), "soon", "\"soon\""},
-                                   {UDDF(DIVE("", WAYPOINT("deep", "1"))), "0", "line 2"},
-                                   {UDDF(""), "0", "has 0 depths"},
-                                   {"time,depth\n0,5\nnoon,6\n", "0", "line 3"},
-                                   {"time,depth\n0,5\n1,5000\n", "0", "line 3"},
-                                   {"when,depth\n0,5\n1,6\n", "0", "no column \"time\""}};
+    const char *const logs[][3] = {
+        {UDDF(MORNING AFTERNOON), "90", "several dives"},
+        {UDDF(MORNING), "1:00:00", "runs from 60 to 120 s"},
+        {UDDF(MORNING), "soon", "\"soon\""},
+        {UDDF(DIVE("", WAYPOINT("deep", "1"))), "0", "line 2"},
+        {UDDF(""), "0", "has 0 depths"},
+        {"time,depth\n0,5\nnoon,6\n", "0", "line 3"},
+        {"time,depth\n0,5\n1,5000\n", "0", "line 3"},
+        {"time,depth\n600,5\n\"1,200\",6\n", "0", "read two ways"},
+        {"time,depth\n47990.42674,5\n47990.42685,6\n", "47990", "in days"},
+        {"time (min),depth\n23:50,5\n24:00:00,6\n", "0", "takes M:SS for hours"},
+        {"time,depth\n5/22/2031 10:14,5\n5/22/2031 10:14,6\n", "0", "lost its seconds"},
+        {"time,depth\n5/2/2031 10:14:00,5\n5/2/2031 10:14:10,6\n", "0", "2031-05-02 10:14:30"},
+        {"when,depth\n0,5\n1,6\n", "0", "no column \"time\""}};
     for (size_t i = 0; i < G_N_ELEMENTS(logs); i++) {
         g_autoptr(rm_control) control = rm_control_new();
         reefmap_error error;

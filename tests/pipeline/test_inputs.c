@@ -1,5 +1,5 @@
+#include "base/date.h"
 #include "camera/lens_file.h"
-#include "pipeline/dive_date.h"
 #include "pipeline/dive_list.h"
 #include "support/scratch.h"
 #include "system/names.h"
@@ -139,13 +139,13 @@ static void a_date_is_read_only_if_it_has_one_meaning(void **state)
     const char *const second_of_may[] = {"2031-05-02", "2031/5/2",         "20310502",   "2 May 2031", "May 2, 2031",
                                          "02-MAY-31",  "2031-05-02 09:30", "02/05/2031", "5/2/31"};
     for (size_t i = 0; i < G_N_ELEMENTS(second_of_may); i++) {
-        assert_true(rm_dive_date_read(second_of_may[i], "a_2031-05-02", &date));
+        assert_true(rm_date_read(second_of_may[i], "a_2031-05-02", &date));
         assert_true(g_date_get_year(&date) == 2031 && g_date_get_month(&date) == 5 && g_date_get_day(&date) == 2);
     }
-    assert_true(rm_dive_date_read("5/13/2031", "", &date) && g_date_get_day(&date) == 13);
+    assert_true(rm_date_read("5/13/2031", "", &date) && g_date_get_day(&date) == 13);
     const char *const unclear[] = {"02/05/2031", "", "spring", "2031-02-30", "47970", "2 Foo 2031", "999-1-1"};
     for (size_t i = 0; i < G_N_ELEMENTS(unclear); i++)
-        assert_false(rm_dive_date_read(unclear[i], "", &date));
+        assert_false(rm_date_read(unclear[i], "", &date));
 }
 
 int main(void)

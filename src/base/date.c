@@ -1,4 +1,4 @@
-#include "pipeline/dive_date.h"
+#include "base/date.h"
 
 #include <string.h>
 
@@ -13,14 +13,12 @@ static int month_named(const char *word)
     return 0;
 }
 
-static bool set_date(GDate *date, int year, int month, int day)
+static void set_date(GDate *date, int year, int month, int day)
 {
     year += year < 100 ? CENTURY : 0;
-    bool valid = year < 10000 && month <= G_DATE_DECEMBER && day <= 31 &&
-                 g_date_valid_dmy((GDateDay)day, (GDateMonth)month, (GDateYear)year);
-    if (valid)
+    if (year < 10000 && month <= G_DATE_DECEMBER && day <= 31 &&
+        g_date_valid_dmy((GDateDay)day, (GDateMonth)month, (GDateYear)year))
         g_date_set_dmy(date, (GDateDay)day, (GDateMonth)month, (GDateYear)year);
-    return valid;
 }
 
 static bool is_in(const GDate *date, const char *hint)
@@ -30,31 +28,45 @@ static bool is_in(const GDate *date, const char *hint)
     return strstr(hint, iso) != NULL;
 }
 
-bool rm_dive_date_read(const char *text, const char *hint, GDate *date)
+rm_date_readings rm_date_parse(const char *text)
 {
+    rm_date_readings readings;
+    GDate *date = &readings.day_first;
     g_date_clear(date, 1);
+    g_date_clear(&readings.month_first, 1);
     /* The text of each group comes after the empty text before the match. */
     g_auto(GStrv) parts = g_regex_split_simple(
         "^(?|(\\d{4})(\\d\\d)(\\d\\d)|(\\d{1,4}|[a-z]+)[-/., ]+(\\d{1,2}|[a-z]+)[-/., ]+(\\d{1,4}))(?:$|[ t])", text,
         G_REGEX_CASELESS | G_REGEX_RAW, 0);
     if (!parts || g_strv_length(parts) <= PARTS)
-        return false;
+        return readings;
     int n[PARTS];
     for (int i = 0; i < PARTS; i++)
         n[i] =
             g_ascii_isdigit(*parts[i + 1]) ? (int)g_ascii_strtoll(parts[i + 1], NULL, 10) : month_named(parts[i + 1]);
-    if (!g_ascii_isdigit(*parts[1]))
-        return set_date(date, n[2], n[0], n[1]);
-    if (strlen(parts[1]) == 4)
-        return set_date(date, n[0], n[1], n[2]);
-    if (!g_ascii_isdigit(*parts[2]))
-        return set_date(date, n[2], n[1], n[0]);
-    GDate other;
-    g_date_clear(&other, 1);
-    bool day_first = set_date(date, n[2], n[1], n[0]), month_first = set_date(&other, n[2], n[0], n[1]);
-    if (month_first && (!day_first || is_in(&other, hint))) {
-        *date = other;
-        return true;
+    if (!g_ascii_isdigit(*parts[1])) {
+        set_date(date, n[2], n[0], n[1]);
+    } else if (strlen(parts[1]) == 4) {
+        set_date(date, n[0], n[1], n[2]);
+    } else {
+        set_date(date, n[2], n[1], n[0]);
+        if (g_ascii_isdigit(*parts[2])) {
+            set_date(&readings.month_first, n[2], n[0], n[1]);
+            return readings;
+        }
     }
-    return day_first && (!month_first || n[0] == n[1] || is_in(date, hint));
+    readings.month_first = *date;
+    return readings;
+}
+
+bool rm_date_read(const char *text, const char *hint, GDate *date)
+{
+    rm_date_readings readings = rm_date_parse(text);
+    const GDate *a = &readings.day_first, *b = &readings.month_first;
+    if (!g_date_valid(a) || !g_date_valid(b)) {
+        *date = g_date_valid(a) ? *a : *b;
+        return g_date_valid(date);
+    }
+    *date = is_in(b, hint) ? *b : *a;
+    return g_date_compare(a, b) == 0 || is_in(date, hint);
 }
