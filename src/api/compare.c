@@ -33,10 +33,12 @@ static GStrv name_surveys(const char *const *folders, int count)
     return names;
 }
 
+/* The built-in model and Coralscapes share a table, and differ in what they can give of it. */
 static bool same_classes(const rm_classes *a, const rm_classes *b)
 {
     for (int id = 0; id < RM_CLASS_IDS; id++)
-        if (strcmp(a->by_id[id].name, b->by_id[id].name) != 0 || a->by_id[id].state != b->by_id[id].state)
+        if (strcmp(a->by_id[id].name, b->by_id[id].name) != 0 || a->by_id[id].state != b->by_id[id].state ||
+            a->by_id[id].undetectable != b->by_id[id].undetectable)
             return false;
     return true;
 }

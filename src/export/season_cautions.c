@@ -13,15 +13,20 @@ static void add(json_t *cautions, const char *code, json_t *text)
 static void add_label_cautions(json_t *cautions, const json_t *summary, bool verified)
 {
     const char *name = rm_json_text_at(summary, "labels.name");
-    bool measured = json_array_size(rm_json_at(summary, "labels.errors")) > 0;
-    bool by_model =
-        measured || !g_strv_contains((const char *[]){"", "masks", "boxes", "none", NULL}, name ? name : "");
+    const json_t *errors = rm_json_at(summary, "labels.errors");
+    bool measured = false; /* and not borrowed from another model */
+    for (size_t i = 0; i < json_array_size(errors); i++)
+        measured |= rm_json_number_at(json_array_get(errors, i), "frames") > 0;
+    bool by_model = json_array_size(errors) > 0 ||
+                    !g_strv_contains((const char *[]){"", "masks", "boxes", "none", NULL}, name ? name : "");
     if (by_model && !verified)
         add(cautions, "cover_unverified", json_string("The cover is a model's, and has not been verified."));
     if (by_model && !measured)
         add(cautions, "label_error_unmeasured", json_string("The model's error has not been measured."));
     const char *state = NULL;
-    json_t *reason = NULL, *withheld = measured ? rm_json_at(summary, "labels.withheld") : NULL;
+    json_t *reason = NULL, *withheld = by_model && !json_is_true(rm_json_at(summary, "labels.detector"))
+                                           ? rm_json_at(summary, "labels.withheld")
+                                           : NULL;
     json_object_foreach (withheld, state, reason) {
         g_autofree char *code = g_strconcat(state, "_withheld", NULL);
         add(cautions, code, json_sprintf("No share of %s coral is given. %s", state, json_string_value(reason)));

@@ -1,5 +1,7 @@
 #include "export/season_means.h"
 
+#include "base/date.h"
+
 #include <math.h>
 
 #include "base/memory.h"
@@ -30,13 +32,23 @@ static char *distinct_dates(const json_t *rows)
     return g_string_free(dates, FALSE);
 }
 
+static bool is_cover_of_unknown_error(const json_t *row)
+{
+    const char *measure = rm_json_text_at(row, "measure"), *cautions = rm_json_text_at(row, "cautions");
+    return cautions && strstr(cautions, "label_error_unmeasured") && isnan(rm_json_number_at(row, "label_error")) &&
+           (g_str_equal(measure, "living_coral_percent") ||
+            (g_str_has_suffix(measure, "cover_percent") && !g_str_has_prefix(measure, "verified_")));
+}
+
 /* The dives are replicates. A model errs alike in all of them, so its error is added and not averaged away. */
 static json_t *mean_row(const json_t *rows, int visit)
 {
     const json_t *first = json_array_get(rows, 0);
     int count = (int)json_array_size(rows);
     double mean = 0, squares = 0, label_error = NAN;
+    bool bounded = count > 1;
     for (int i = 0; i < count; i++) {
+        bounded &= !is_cover_of_unknown_error(json_array_get(rows, i));
         mean += rm_json_number_at(json_array_get(rows, i), "value") / count;
         label_error = fmax(label_error, rm_json_number_at(json_array_get(rows, i), "label_error"));
     }
@@ -55,8 +67,8 @@ static json_t *mean_row(const json_t *rows, int visit)
     rm_row_number(row, "mean", mean, PLACES);
     rm_row_number(row, "sd", deviation, PLACES);
     rm_row_number(row, "se", standard_error, PLACES);
-    rm_row_number(row, "low", count > 1 ? fmax(mean - margin, 0) : NAN, PLACES);
-    rm_row_number(row, "high", count > 1 ? fmin(mean + margin, most) : NAN, PLACES);
+    rm_row_number(row, "low", bounded ? fmax(mean - margin, 0) : NAN, PLACES);
+    rm_row_number(row, "high", bounded ? fmin(mean + margin, most) : NAN, PLACES);
     rm_row_number(row, "label_error", label_error, PLACES);
     rm_row_text(row, "dates", dates);
     rm_row_integer(row, "visit", visit + 1);
@@ -85,10 +97,32 @@ static int earliest_first(const void *first, const void *second)
     return day_of(first) - day_of(second);
 }
 
+/* 5/2/2031 goes by the order that the list's other dates show. If they show none, only its year counts. */
+static void place_ambiguous_dates(GArray *dives)
+{
+    bool day_first = true, month_first = true;
+    RM_EACH (const rm_season_dive, dive, dives) {
+        rm_date_readings readings = rm_date_parse(dive->date ? dive->date : "");
+        day_first &= g_date_valid(&readings.day_first) || !g_date_valid(&readings.month_first);
+        month_first &= g_date_valid(&readings.month_first) || !g_date_valid(&readings.day_first);
+    }
+    RM_EACH (rm_season_dive, dive, dives) {
+        rm_date_readings readings = rm_date_parse(dive->date ? dive->date : "");
+        const GDate *date = day_first ? &readings.day_first : &readings.month_first;
+        if (dive->unit.year || !g_date_valid(&readings.day_first) || !g_date_valid(&readings.month_first) ||
+            g_date_compare(&readings.day_first, &readings.month_first) == 0)
+            continue;
+        dive->unit.year = g_date_get_year(date);
+        dive->unit.month = (int)(day_first == month_first ? G_DATE_JULY : g_date_get_month(date));
+        dive->unit.day = g_date_get_day(date);
+    }
+}
+
 /* For each dive's folder, the number of its visit to its site. Dives without a date go with the first, which is 0. */
 static json_t *number_visits(const rm_season_dive *dives, int count)
 {
     g_autoptr(GArray) sorted = g_array_append_vals(RM_ARRAY_OF(rm_season_dive), dives, (guint)count);
+    place_ambiguous_dates(sorted);
     g_array_sort(sorted, earliest_first);
     g_autoptr(json_t) starts = json_object(), latest = json_object();
     json_t *visits = json_object();

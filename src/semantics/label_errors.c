@@ -130,6 +130,13 @@ void rm_label_errors_copy(rm_classes *to, const rm_classes *from, const uint8_t 
     }
 }
 
+void rm_label_errors_mark_unmeasured(rm_classes *classes)
+{
+    if (!classes->error_count)
+        classes->errors[classes->error_count++] =
+            (rm_label_error){"not measured", .cover_error = NAN, .cover_bias = NAN, .precision = NAN, .recall = NAN};
+}
+
 bool rm_label_errors_load(rm_classes *classes, const char *folder, reefmap_error *error)
 {
     const char *path = RM_PATH(folder, RM_LABEL_ERRORS_FILE);
@@ -183,7 +190,7 @@ rm_label_margin rm_label_errors_margin(const rm_classes *classes, const bool mem
     const rm_label_error *exact = rm_label_errors_find(classes, members);
     if (exact) {
         rm_label_margin margin = margin_of_row(exact, percent);
-        margin.rms = exact->frames ? margin.rms : NAN;
+        margin.rms = exact->frames || !isnan(exact->recall) ? margin.rms : NAN;
         return margin;
     }
     if (!classes->error_count)
@@ -265,11 +272,12 @@ json_t *rm_label_errors_describe(const rm_classes *classes)
 {
     json_t *errors = json_array(), *undetectable = json_array(), *withheld = json_object();
     RM_EACH_OF (const rm_label_error, row, classes->errors, classes->error_count)
-        json_array_append_new(errors,
-                              json_pack("{so,so,so,so,so,si}", "name", rm_json_text(row->name), "cover_error",
-                                        rm_json_number(row->cover_error), "cover_bias", rm_json_number(row->cover_bias),
-                                        "precision", rm_json_number(row->precision), "recall",
-                                        rm_json_number(row->recall), "frames", row->frames));
+        if (!isnan(row->cover_error) || row->frames)
+            json_array_append_new(errors, json_pack("{so,so,so,so,so,si}", "name", rm_json_text(row->name),
+                                                    "cover_error", rm_json_number(row->cover_error), "cover_bias",
+                                                    rm_json_number(row->cover_bias), "precision",
+                                                    rm_json_number(row->precision), "recall",
+                                                    rm_json_number(row->recall), "frames", row->frames));
     for (int id = 1; id < RM_CLASS_IDS; id++)
         if (classes->by_id[id].undetectable && classes->by_id[id].in_cover)
             json_array_append_new(undetectable, rm_json_text(classes->by_id[id].name));

@@ -38,6 +38,10 @@ char *rm_label_errors_to_csv(const rm_classes *classes);
 /* Gives `to` the errors of `from`, whose class i is its class ids[i]. NULL keeps the ids. */
 void rm_label_errors_copy(rm_classes *to, const rm_classes *from, const uint8_t ids[RM_CLASS_IDS]);
 
+/* For a model's table. If it has no errors, it gets a row for no class: cover then has no interval, and no state is
+ * told. */
+void rm_label_errors_mark_unmeasured(rm_classes *classes);
+
 /* Takes the errors of a folder's RM_LABEL_ERRORS_FILE, if it has one. */
 bool rm_label_errors_load(rm_classes *classes, const char *folder, reefmap_error *error);
 

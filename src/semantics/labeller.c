@@ -120,13 +120,18 @@ static bool open_builtin(rm_labeller *labeller, reefmap_error *error)
 static bool open_folder(rm_labeller *labeller, const char *folder, const rm_job *job, reefmap_error *error)
 {
     stamp_file(labeller, RM_PATH(folder, RM_WEIGHTS_FILE));
+    stamp_file(labeller, RM_PATH(folder, RM_LABEL_ERRORS_FILE));
     return use_segmenter(labeller, rm_segmenter_from_folder(folder, &labeller->classes, job, error),
-                         LARGE_NETWORK_SECONDS, error);
+                         LARGE_NETWORK_SECONDS, error) &&
+           rm_label_errors_load(labeller->classes, folder, error);
 }
 
+/* No error in cover is published for these models. The built-in one is the smaller, and learnt from far fewer frames of
+ * the same data set, so its errors stand in for theirs. */
 static bool open_coralscapes(rm_labeller *labeller, const char *folder, const rm_job *job, reefmap_error *error)
 {
-    return use_coralscapes_table(labeller, "coralscapes", error) && open_folder(labeller, folder, job, error);
+    return use_coralscapes_table(labeller, "coralscapes", error) && open_folder(labeller, folder, job, error) &&
+           (labeller->classes->error_count || rm_borrow_builtin_errors(labeller->classes, error));
 }
 
 static bool open_default(rm_labeller *labeller, const rm_job *job, reefmap_error *error)
@@ -230,6 +235,8 @@ rm_labeller *rm_labeller_open(const rm_labeller_options *options, const rm_job *
     if (options->masks ? !open_masks(labeller, options->masks, options->classes, error)
                        : !open_model(labeller, options, job, error))
         return NULL;
+    if (labeller->segmenter || labeller->taught)
+        rm_label_errors_mark_unmeasured(labeller->classes);
     const char *unnamed = labeller->info.fell_back ? "builtin" : RM_DEFAULT_MODEL;
     const char *model = options->model ? options->model : unnamed;
     g_autofree char *table = rm_classes_to_csv(labeller->classes);

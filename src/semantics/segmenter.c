@@ -86,23 +86,39 @@ rm_classes *rm_classes_of_onnx(const rm_network *network, const char *path, reef
     return text ? table_of_metadata(text, path, error) : lacks_table(path, beside, error);
 }
 
+static bool take_errors(const rm_network *network, const char *model, rm_classes *classes, reefmap_error *error)
+{
+    g_autofree char *errors = metadata_text(network, "errors");
+    g_autofree char *table = metadata_text(network, "classes");
+    g_autofree char *origin = g_strconcat(model, " (metadata errors)", NULL);
+    if (!errors || !table)
+        return !errors || rm_label_errors_from_csv(classes, errors, origin, error);
+    /* The errors go by the model's own names, which the table in use may have changed. */
+    g_autofree rm_classes *own = table_of_metadata(table, model, error);
+    if (!own || !rm_label_errors_from_csv(own, errors, origin, error))
+        return false;
+    rm_label_errors_copy(classes, own, NULL);
+    return true;
+}
+
 bool rm_segmenter_describe(const rm_segmenter *segmenter, rm_classes *classes, reefmap_error *error)
 {
     bool ids[RM_CLASS_IDS];
     memcpy(ids, segmenter->channels, sizeof ids);
     ids[classes->zero_moved_to] = segmenter->channels[0];
     rm_classes_set_detectable(classes, ids);
+    return take_errors(segmenter->network, segmenter->origin, classes, error);
+}
 
-    g_autofree char *errors = metadata_text(segmenter->network, "errors");
-    g_autofree char *table = metadata_text(segmenter->network, "classes");
-    g_autofree char *origin = g_strconcat(segmenter->origin, " (metadata errors)", NULL);
-    if (!errors || !table)
-        return !errors || rm_label_errors_from_csv(classes, errors, origin, error);
-    /* The errors go by the model's own names, which the table in use may have changed. */
-    g_autofree rm_classes *own = table_of_metadata(table, segmenter->origin, error);
-    if (!own || !rm_label_errors_from_csv(own, errors, origin, error))
+bool rm_borrow_builtin_errors(rm_classes *classes, reefmap_error *error)
+{
+    g_autoptr(rm_network) network = rm_builtin_network(error);
+    if (!network || !take_errors(network, RM_BUILTIN_ORIGIN, classes, error))
         return false;
-    rm_label_errors_copy(classes, own, NULL);
+    RM_EACH_OF (rm_label_error, row, classes->errors, classes->error_count) {
+        row->cover_bias = NAN;
+        row->frames = 0;
+    }
     return true;
 }
 

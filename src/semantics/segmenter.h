@@ -37,3 +37,6 @@ void rm_segmenter_picture_size(const rm_segmenter *segmenter, int frame_width, i
 
 /* Labels of the picture's size, whose ids are the numbers of the network's outputs. Any thread may call. */
 bool rm_segmenter_run(rm_segmenter *segmenter, const rm_image *rgb, rm_labels *labels, reefmap_error *error);
+
+/* For a model of Coralscapes' ids whose own errors are not known. The rows have no frames, so no state is told. */
+bool rm_borrow_builtin_errors(rm_classes *classes, reefmap_error *error);

@@ -108,6 +108,12 @@ static void a_sites_mean_has_the_error_of_its_dives_and_of_the_model(void **stat
     assert_near(rm_json_number_at(means, "rows.0.high"), 30 + hypot(4.303 * 10 / sqrt(3), 1.96 * 4), 1e-6);
     assert_near(rm_json_number_at(means, "rows.1.mean"), 7, 0);
     assert_true(json_is_null(rm_json_at(means, "rows.1.se")) && json_is_null(rm_json_at(means, "rows.1.low")));
+
+    json_object_update_new(rm_json_at(season, "rows.0"),
+                           json_pack("{ss,sn}", "cautions", "label_error_unmeasured", "label_error"));
+    g_autoptr(json_t) unmeasured = rm_season_means(season, NULL, 0);
+    assert_true(json_is_number(rm_json_at(unmeasured, "rows.0.se")) &&
+                json_is_null(rm_json_at(unmeasured, "rows.0.high")));
 }
 
 static void a_sites_visits_are_not_pooled_and_a_southern_summer_is(void **state)
@@ -126,6 +132,24 @@ static void a_sites_visits_are_not_pooled_and_a_southern_summer_is(void **state)
     assert_near(rm_json_number_at(means, "rows.0.visit"), 2, 0);
     assert_near(rm_json_number_at(means, "rows.1.mean"), 45, 1e-6);
     assert_near(rm_json_number_at(means, "rows.1.visit"), 1, 0);
+}
+
+static void dates_that_can_be_read_two_ways_keep_their_years_apart(void **state)
+{
+    (void)state;
+    const char *const lists[][3] = {{"5/12/2031", "5/3/2031", "5/1/2032"}, {"3/12/2030", "2/1/2031", "3/12/2031"}};
+    for (size_t k = 0; k < G_N_ELEMENTS(lists); k++) {
+        rm_season_dive dives[4] = {[3] = {"B", k ? "28/12/2030" : "", "b"}};
+        g_autoptr(json_t) season = json_pack("{s[]}", "rows");
+        for (int i = 0; i < 3; i++) {
+            dives[i] = (rm_season_dive){"A", lists[k][i], .folder = lists[k][i]};
+            rm_table_add(season, json_pack("{ss,ss,ss,si}", "site", "A", "folder", dives[i].folder, "measure",
+                                           "living_coral_percent", "value", 10 * i));
+        }
+        g_autoptr(json_t) means = rm_season_means(season, dives, 4);
+        assert_near(rm_json_number_at(means, "rows.0.mean"), 5, 1e-6);
+        assert_near(rm_json_number_at(means, "rows.1.visit"), 2, 0);
+    }
 }
 
 static void mermaid_gets_the_class_at_each_point_of_the_line(void **state)
@@ -174,6 +198,7 @@ int main(void)
         showcase_test(the_table_carries_errors_verified_cover_and_cautions),
         cmocka_unit_test(a_sites_mean_has_the_error_of_its_dives_and_of_the_model),
         cmocka_unit_test(a_sites_visits_are_not_pooled_and_a_southern_summer_is),
+        cmocka_unit_test(dates_that_can_be_read_two_ways_keep_their_years_apart),
         showcase_test(mermaid_gets_the_class_at_each_point_of_the_line),
         showcase_test(the_index_lists_failures_and_leads_to_the_reports),
     };

@@ -120,7 +120,7 @@ static void a_models_count_allows_for_what_its_labels_miss_until_it_is_reviewed(
     assert_int_equal(census.corals.count_low, 8);
     assert_int_equal(census.corals.count_high, 20);
     rm_census_clear(&census);
-    classes->error_count = 0; /* as for Coralscapes, or for masks */
+    classes->error_count = 0; /* as for a detector, or for masks */
     for (int by_model = 0; by_model <= 1; by_model++) {
         census = rm_census_take(colonies, 10, classes, (rm_census_area){.area = 6, .by_model = by_model});
         assert_int_equal(census.corals.count_high, by_model ? 20 : 10);

@@ -121,6 +121,23 @@ static void what_the_model_cannot_give_is_unknown_and_not_zero(void **state)
     rm_cover_clear(&cover);
 }
 
+static void a_model_that_was_never_measured_gives_no_interval_and_no_shares(void **state)
+{
+    (void)state;
+    reefmap_error error;
+    g_autofree rm_classes *classes = rm_classes_open("coralscapes", &error);
+    rm_label_errors_mark_unmeasured(classes);
+    assert_true(rm_classes_save(classes, ".", &error) && rm_label_errors_load(classes, ".", &error));
+    rm_cover cover = cover_of(classes, 6, 10);
+    assert_near(cover.living_coral.percent, 36, 1e-9);
+    assert_true(isnan(cover.living_coral.low) && isnan(row_named(&cover.by_class, "sand")->high));
+    assert_true(isnan(cover.bleached_percent) && isnan(cover.dead_percent));
+    rm_cover_clear(&cover);
+    g_autoptr(json_t) description = rm_label_errors_describe(classes);
+    assert_int_equal(json_array_size(json_object_get(description, "errors")), 0);
+    assert_says(rm_json_text_at(description, "withheld.dead"), "has not been measured");
+}
+
 static void errors_survive_being_saved_and_renamed(void **state)
 {
     (void)state;
@@ -150,6 +167,7 @@ int main(void)
                                        cmocka_unit_test(common_classes_and_unmeasured_sums_get_wider_margins),
                                        cmocka_unit_test(a_state_that_the_model_misses_is_withheld_with_the_reason),
                                        cmocka_unit_test(what_the_model_cannot_give_is_unknown_and_not_zero),
+                                       scratch_test(a_model_that_was_never_measured_gives_no_interval_and_no_shares),
                                        scratch_test(errors_survive_being_saved_and_renamed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

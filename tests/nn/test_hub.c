@@ -1,6 +1,7 @@
 /* Downloads, from a mock of the hub. */
 #include <math.h>
 
+#include "metrics/cover.h"
 #include "nn/catalogue.h"
 #include "nn/hub.h"
 #include "pipeline/output_folder.h"
@@ -41,6 +42,11 @@ static void the_default_model_is_fetched_once_and_labels_frames(void **state)
     g_autoptr(rm_labeller) labeller = rm_labeller_open(&(rm_labeller_options){0}, &job, &error);
     assert_false(rm_labeller_about(labeller)->fell_back);
     assert_true(rm_classes_have_coral(rm_labeller_about(labeller)->classes));
+    rm_cover cover =
+        rm_cover_tabulate(&(rm_class_areas){[5] = 7, [17] = 2, [16] = 1}, 1, rm_labeller_about(labeller)->classes);
+    assert_near(cover.living_coral.high, 30 + 1.96 * 6.71, 1e-6); /* by the built-in model's error */
+    assert_true(isnan(cover.bleached_percent) && isnan(cover.dead_percent));
+    rm_cover_clear(&cover);
     assert_says(notes->str, "licence");
     assert_true(g_file_test(
         "cache/huggingface/hub/models--EPFL-ECEO--segformer-b2-finetuned-coralscapes-1024-1024/snapshots/" MOCK_COMMIT

@@ -214,7 +214,10 @@ static void a_few_scribbles_on_one_photo_teach(void **state)
     g_autoptr(rm_labeller) labeller =
         rm_labeller_open(&(rm_labeller_options){.model = "mask.model"}, &(rm_job){0}, &error);
     const rm_classes *classes = rm_labeller_about(labeller)->classes;
-    assert_int_equal(classes->error_count, 0);
+    bool sponge[RM_CLASS_IDS];
+    assert_true(rm_classes_of_figure(classes, RM_BY_CLASS, "sponge", sponge));
+    assert_true(isnan(rm_label_errors_margin(classes, sponge, (double[RM_CLASS_IDS]){0}).above));
+    assert_true(rm_classes_have_state(classes, RM_STATE_BLEACHED) && !rm_labels_tell_state(classes, RM_STATE_BLEACHED));
     assert_true(classes->by_id[rm_classes_find(classes, "dead clam")].undetectable);
 }
 

@@ -60,10 +60,10 @@ function intervalCaption() {
     const labels = LABELS.name === "masks" ? "The masks' error is not known." : "This model's error has not been measured.";
     return TABLES.cover[0]?.low_percent != null
       ? `Whiskers are 95% intervals from resampling the sections. They show how patchy the reef is, not how wrong the labels may be. ${labels}`
-      : `There are too few sections for intervals. ${labels}`;
+      : `There are ${TABLES.sections.length >= 4 ? "no" : "too few sections for"} intervals. ${labels}`;
   }
   const patchiness = TABLES.sections.length >= 4 ? "and how patchy the reef is" : "alone: there are too few sections to tell how patchy the reef is";
-  return `“Error” is the model's typical error in that cover, in points, on frames that it did not learn from. Whiskers are 95% intervals for the model's errors ${patchiness}.`;
+  return `“Error” is the ${ERRORS_BORROWED ? "built-in " : ""}model's typical error in that cover, in points, on frames that it did not learn from. Whiskers are 95% intervals for the model's errors ${patchiness}.`;
 }
 
 function mixedClasses() {
@@ -83,7 +83,8 @@ function labelErrorCard() {
     numberColumn("Test frames with it", "frames", 0),
   ], rows);
   return html("div", { class: "card wide", id: "label-errors" }, html("h3", {}, "How good the labels are"),
-    rows.length > 0 && [table.element, muted("Measured against people's labels, on frames that the model did not learn from. On a reef unlike those, expect more error.")],
+    rows.length > 0 && [table.element, muted(ERRORS_BORROWED ? "This model has not been tested. These are the built-in model's errors, which stand in for its own."
+      : "Measured against people's labels, on frames that the model did not learn from. On a reef unlike those, expect more error.")],
     LABELS.undetectable.length > 0 && muted(`These labels cannot show ${LABELS.undetectable.join(", ")}. Their cover is unknown, not zero: any that is here was given another class.`));
 }
 

@@ -18,6 +18,7 @@ const verifiedRows = (level) => ADDENDUM?.rows.filter((row) => row.level === lev
 
 /** The model's measured errors, the classes that it cannot give, and why a share of bleached or dead coral is empty. */
 const LABELS = { errors: [], undetectable: [], withheld: {}, ...DATA.summary.labels };
+const ERRORS_BORROWED = LABELS.errors.length > 0 && LABELS.errors.every((row) => !row.frames);
 
 const POSES = DATA.stretches.flatMap((stretch) => stretch.poses); // time, position, line of sight
 
