@@ -3,6 +3,7 @@
 #include "base/channel.h"
 #include "mvs/depth_file.h"
 #include "mvs/plane_sweep.h"
+#include "mvs/view_pictures.h"
 
 enum { VIEWS_PER_THREAD = 8, MAX_THREADS = 32 };
 
@@ -14,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const rm_map *map;
-    const rm_keyframe_store *pictures;
+    const rm_view_pictures *pictures;
     rm_output *output;
     batch *measuring, *writing; /* one batch is written while the next is measured */
     rm_channel *spare;          /* rm_stereo_memory that no thread is using */
@@ -23,17 +24,9 @@ typedef struct {
 
 static rm_depth_map measure_view(const stereo_job *b, const rm_stereo_plan *plan, rm_stereo_memory *memory)
 {
-    rm_frame frames[RM_MAX_SOURCES + 1] = {0};
-    bool whole = true;
-    for (int i = 0; i <= plan->source_count && whole; i++) {
-        int index = rm_map_frame_at(b->map, i ? plan->sources[i - 1] : plan->frame)->index;
-        whole = rm_keyframe_store_get(b->pictures, index, &frames[i]) && frames[i].luma.width == b->map->lens.width &&
-                frames[i].luma.height == b->map->lens.height;
-    }
-    rm_depth_map view = whole ? rm_plane_sweep_stereo(b->map, plan, frames, memory) : (rm_depth_map){0};
-    for (int i = 0; i <= plan->source_count; i++)
-        rm_frame_clear(&frames[i]);
-    return view;
+    rm_frame frames[RM_MAX_SOURCES + 1];
+    return rm_view_pictures_of(b->pictures, plan, frames) ? rm_plane_sweep_stereo(b->map, plan, frames, memory)
+                                                          : (rm_depth_map){0};
 }
 
 static void write_views(stereo_job *b)
@@ -76,14 +69,17 @@ bool rm_depth_maps_measure(const rm_map *map, const rm_keyframe_store *pictures,
     g_auto(rm_output) out = {0};
     if (!rm_array_file_create(&out, path, error))
         return false;
+    g_autoptr(rm_view_pictures) held = rm_view_pictures_new(map, pictures);
+    map = rm_view_pictures_map(held);
     g_autoptr(GArray) plans = rm_stereo_select_views(map);
     int size = VIEWS_PER_THREAD * MIN(rm_pool_threads(job->pool), MAX_THREADS), total = (int)plans->len;
     batch batches[2] = {0};
-    stereo_job b = {map, pictures, &out, &batches[0], &batches[1], .spare = rm_channel_new(free_memory)};
+    stereo_job b = {map, held, &out, &batches[0], &batches[1], .spare = rm_channel_new(free_memory)};
     bool going = true;
     for (int done = 0; going && done < total; done += size) {
         b.measuring->plans = &g_array_index(plans, rm_stereo_plan, done);
         b.measuring->count = MIN(total - done, size);
+        rm_view_pictures_hold(held, b.measuring->plans, b.measuring->count, job->pool);
         rm_parallel_for(job->pool, b.measuring->count + 1, measure_or_write, &b);
         batch *written = b.writing;
         b.writing = b.measuring;

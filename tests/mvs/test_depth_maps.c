@@ -47,6 +47,35 @@ static void depth_is_true_through_a_fisheye_with_rolling_shutter(void **state)
     assert_between(within_two_sigma / known, 0.9, 1);
 }
 
+static void depth_is_true_in_photos_that_are_reduced(void **state)
+{
+    (void)state;
+    const seabed scene = {RM_LENS_RADIAL, .pitch = 1.2};
+    g_autoptr(rm_map) map = seabed_map(&scene);
+    map->stills = true;
+    map->lens.focal = 1100;
+    RM_EACH (rm_map_frame, frame, map->frames) /* so that such narrow pictures overlap */
+        frame->cam_from_world.translation = rm_scale(frame->cam_from_world.translation, 1.5);
+    g_autoptr(rm_keyframe_store) pictures = seabed_film(&scene, map, "pictures");
+    map->lens.cx -= 20;
+    RM_EACH (rm_map_frame, frame, map->frames)
+        frame->crop.shift.x = 20;
+    g_autoptr(rm_depth_maps) depths = measure(map, pictures, "depths", 1);
+    g_auto(rm_depth_map) view = {0};
+    assert_true(rm_depth_maps_read(depths, 2, &view));
+    assert_between(view.grid.focal, 150, 180);
+    const rm_pose *pose = &rm_map_frame_at(map, view.frame)->cam_from_world;
+    double cells = view.grid.width * view.grid.height, known = 0, close = 0;
+    for (int row = 0; row < view.grid.height; row++)
+        for (int column = 0; column < view.grid.width; column++) {
+            rm_vec3 point = rm_depth_map_point(&view, column, row);
+            known += point.z > 0;
+            close += fabs(seabed_distance(rm_pose_apply_inverse(pose, point))) < RM_VOXEL_SIZE / 2;
+        }
+    assert_between(known / cells, 0.7, 1);
+    assert_between(close / known, 0.9, 1);
+}
+
 /* The second lens sees wider and its pictures are stretched, so its views have a larger grid than the first one's. */
 static void depth_is_true_where_two_lenses_take_turns(void **state)
 {
@@ -173,6 +202,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(depth_is_true_through_a_fisheye_with_rolling_shutter),
         scratch_test(depth_is_true_where_two_lenses_take_turns),
+        scratch_test(depth_is_true_in_photos_that_are_reduced),
         scratch_test(caustics_fish_and_open_water_leave_no_trace),
         scratch_test(a_floating_tape_is_one_line_on_unbroken_sand),
         scratch_test(a_camera_that_stays_put_gives_an_empty_surface),
