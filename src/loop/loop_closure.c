@@ -2,6 +2,7 @@
 
 #include "loop/inlier_test.h"
 #include "loop/loop_summary.h"
+#include "loop/open_loops.h"
 #include "loop/relocalise.h"
 #include "loop/submap_graph.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     const rm_keyframe_store *pictures;
     const rm_submap_span *spans;
     rm_submap_graph *graph;
+    bool closed;       /* each part's own loops are closed already */
     int first;         /* of the submaps being made */
     bool *read;        /* for each submap */
     bool *relocalised; /* for each span: back to an earlier part */
@@ -30,10 +32,17 @@ void rm_loop_closures_clear(rm_loop_closures *closures)
     g_clear_pointer(&closures->closures, g_array_unref);
 }
 
+static bool are_closed_by_matching(const rm_map *map)
+{
+    return map->stills && !rm_stills_have_open_loops(map, CAMERA_REACH, DRIFT_SHARE);
+}
+
 bool rm_loop_closures_possible(const rm_map *map)
 {
     if (map->part_count > 1)
         return true;
+    if (are_closed_by_matching(map))
+        return false;
     g_autoptr(GArray) places = RM_ARRAY_OF(rm_submap_span);
     for (int frame = 0; frame < rm_map_frame_count(map); frame++) {
         if (rm_map_frame_at(map, frame)->part == RM_UNPOSED || !rm_map_frame_at(map, frame)->key)
@@ -87,8 +96,9 @@ static bool build_graph(dive *d, const rm_job *job, reefmap_error *error)
 
 static bool is_loop_candidate(const void *context, int a, int b)
 {
-    const rm_submap_span *spans = context;
-    return (b > a + 1 || spans[a].part != spans[b].part) && rm_submap_spans_are_separate(&spans[a], &spans[b]);
+    const dive *d = context;
+    return ((b > a + 1 && !d->closed) || d->spans[a].part != d->spans[b].part) &&
+           rm_submap_spans_are_separate(&d->spans[a], &d->spans[b]);
 }
 
 /* Attaches one end of a constraint to the nearest of the span's views that sees it. */
@@ -166,7 +176,7 @@ static bool find_constraints(dive *d, GArray *constraints, const rm_job *job, re
 {
     g_autofree bool *relocalised = d->relocalised = g_new0(bool, d->graph->count);
     if (!build_graph(d, job, error) || !relocalise_parts(d, false, constraints, job, error) ||
-        !rm_submap_graph_search(d->graph, is_loop_candidate, d->spans, job, error) ||
+        !rm_submap_graph_search(d->graph, is_loop_candidate, d, job, error) ||
         !relocalise_parts(d, true, constraints, job, error))
         return false;
     for (guint i = 0; i < d->graph->loop_edges->len; i++)
@@ -180,7 +190,7 @@ bool rm_loop_closures_find(const rm_map *map, const rm_depth_maps *depths, const
     *found = (rm_loop_closures){.constraints = RM_ARRAY_OF(rm_loop_constraint)};
     g_autoptr(GArray) spans = rm_submap_spans_cut(map, depths);
     g_autoptr(rm_submap_graph) graph = rm_submap_graph_new((int)spans->len);
-    dive d = {map, depths, pictures, (const rm_submap_span *)spans->data, .graph = graph};
+    dive d = {map, depths, pictures, (const rm_submap_span *)spans->data, graph, .closed = are_closed_by_matching(map)};
     if (!find_constraints(&d, found->constraints, job, error))
         return false;
     found->closures = rm_loop_summary(map, found->constraints);

@@ -48,11 +48,15 @@ GArray *rm_submap_spans_cut(const rm_map *map, const rm_depth_maps *depths)
     return spans;
 }
 
+bool rm_route_is_detour(double length, double apart)
+{
+    return length - apart > MIN_DETOUR + DETOUR_SHARE * length;
+}
+
 bool rm_submap_spans_are_separate(const rm_submap_span *earlier, const rm_submap_span *later)
 {
-    double travelled = later->travelled - earlier->travelled;
     return earlier->part != later->part || rm_angle(earlier->optical_axis, later->optical_axis) > MIN_TURN ||
-           travelled - rm_distance(earlier->camera, later->camera) > MIN_DETOUR + DETOUR_SHARE * travelled;
+           rm_route_is_detour(later->travelled - earlier->travelled, rm_distance(earlier->camera, later->camera));
 }
 
 static double median_depth(const rm_depth_map *views, int count)

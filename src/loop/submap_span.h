@@ -22,3 +22,6 @@ bool rm_submap_spans_are_separate(const rm_submap_span *earlier, const rm_submap
 
 /* False if a depth map cannot be read. */
 bool rm_submap_of_span(const rm_submap_span *span, const rm_map *map, const rm_depth_maps *depths, rm_submap *submap);
+
+/* Whether a route is so much longer than the distance between its ends that it comes back on itself. */
+bool rm_route_is_detour(double length, double apart);
