@@ -27,25 +27,37 @@ static bool covers(const view *other, rm_vec3 place, rm_vec3 own_ray)
            2 * fabs(in_cam.y) * grid->focal < in_cam.z * grid->height;
 }
 
-/* The places are on the view's fitted plane. One that is out of range counts as covered, unless most are. */
-static bool is_needed(const view *own, const GPtrArray *kept, int enough)
+/* The rays, in the world's axes, to those places on the view's fitted plane that are in range. Returns how many. */
+static int sample_places(const view *own, rm_vec3 rays[ACROSS * DOWN])
 {
     const rm_stereo_plan *plan = own->plan;
-    int in_range = 0, lacking = 0;
-    for (int i = 0; i < ACROSS * DOWN && lacking < MIN_SHORT; i++) {
-        int across = i % ACROSS, down = i / ACROSS, views = 0;
+    int count = 0;
+    for (int i = 0; i < ACROSS * DOWN; i++) {
+        int across = i % ACROSS, down = i / ACROSS;
         rm_vec3 ray = rm_pinhole_ray(&plan->grid, (across + 0.5) / ACROSS * plan->grid.width,
                                      (down + 0.5) / DOWN * plan->grid.height);
         double inv_depth = rm_dot(plan->plane, ray);
-        if (!(inv_depth * plan->max_range > rm_norm(ray)))
+        if (inv_depth * plan->max_range > rm_norm(ray))
+            rays[count++] = rm_apply_transposed(own->frame->cam_from_world.rotation, rm_scale(ray, 1 / inv_depth));
+    }
+    return count;
+}
+
+/* A place that is out of range counts as covered, unless most are. A view that covers a place is nearer than it is. */
+static bool is_needed(const view *own, const GPtrArray *kept, int enough)
+{
+    rm_vec3 rays[ACROSS * DOWN];
+    int in_range = sample_places(own, rays), views[ACROSS * DOWN] = {0}, lacking = in_range;
+    double farthest = 0;
+    RM_EACH_OF (const rm_vec3, ray, rays, in_range)
+        farthest = fmax(farthest, rm_dot(*ray, *ray));
+    for (guint k = 0; k < kept->len; k++) {
+        const view *other = kept->pdata[k];
+        rm_vec3 apart = rm_sub(other->centre, own->centre);
+        if (other->frame->part != own->frame->part || rm_dot(apart, apart) > farthest)
             continue;
-        ray = rm_apply_transposed(own->frame->cam_from_world.rotation, rm_scale(ray, 1 / inv_depth));
-        for (guint k = 0; k < kept->len && views < enough; k++) {
-            const view *other = kept->pdata[k];
-            views += other->frame->part == own->frame->part && covers(other, rm_add(own->centre, ray), ray);
-        }
-        in_range++;
-        lacking += views < enough;
+        for (int i = 0; i < in_range; i++)
+            lacking -= covers(other, rm_add(own->centre, rays[i]), rays[i]) && ++views[i] == enough;
     }
     return lacking >= MIN_SHORT || 2 * in_range < ACROSS * DOWN;
 }
