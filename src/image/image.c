@@ -2,10 +2,16 @@
 
 #include <string.h>
 
+#include "system/machine.h"
+
+enum { LARGE_BYTES = 8 << 20 }; /* as of a whole photo, whose page faults cost a third as much as decoding it */
+
 rm_image rm_image_new(int width, int height, int channels)
 {
     rm_image image = {width, height, channels, NULL};
     image.pixels = g_malloc0(rm_image_bytes(&image) + RM_IMAGE_SLACK);
+    if (rm_image_bytes(&image) >= LARGE_BYTES)
+        rm_advise_large_block(image.pixels, rm_image_bytes(&image));
     return image;
 }
 

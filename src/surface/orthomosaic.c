@@ -7,7 +7,8 @@
 #include "surface/texture_views.h"
 
 enum { PINHOLE_RADIUS = 2, MAX_CELL_PIXELS = 64, MAX_PICTURES_AT_ONCE = 8 };
-enum { TILES_AT_ONCE = 1024 }; /* 256 MB. A picture that shows in two such batches is read twice. */
+/* 256 MB. A picture that shows in two such batches is read twice, so they are square. */
+enum { BATCH_SIDE = 32, TILES_AT_ONCE = BATCH_SIDE * BATCH_SIDE };
 static const double MAX_PIXELS = 2e9, MAX_PIXELS_WITH_HOLES = 1e11;
 
 /* Small holes take the height and colour of the nearest cell, and so its view. */
@@ -138,14 +139,22 @@ static bool paint_batch(batch *b, reefmap_error *error)
     return painted;
 }
 
-/* Column by column, since x runs along the swim. */
+/* In bands of rows, and in each column by column, since x runs along the swim. */
+static int tile_in_turn(const rm_tile_level *level, int turn)
+{
+    int bands = MAX(level->rows / BATCH_SIDE, 1), band_rows = (level->rows + bands - 1) / bands;
+    int top = turn / (band_rows * level->columns) * band_rows, rows = MIN(band_rows, level->rows - top);
+    turn -= top * level->columns;
+    return (top + turn % rows) * level->columns + turn / rows;
+}
+
 static bool paint_level(batch *b, const rm_job *job, reefmap_error *error)
 {
     g_autoptr(GArray) need_view = b->need_view = RM_ARRAY_OF(int), need_tile = b->need_tile = RM_ARRAY_OF(int);
     g_autofree int *last_tile = g_new(int, b->views->count + 1);
     memset(last_tile, -1, (b->views->count + 1) * sizeof *last_tile);
     for (int k = 0, total = b->level->columns * b->level->rows; k < total; k++) {
-        add_tile(b, k % b->level->rows * b->level->columns + k / b->level->rows, last_tile);
+        add_tile(b, tile_in_turn(b->level, k), last_tile);
         if ((b->count == TILES_AT_ONCE || k + 1 == total) &&
             !(paint_batch(b, error) && rm_job_progress(job, "mosaic", (k + 1.0) / total, error)))
             return false;

@@ -7,6 +7,9 @@
 /* A cluster's scheduler may allow this process fewer cores than the machine has. */
 int rm_usable_cores(void);
 
+/* Hints that a large block will all be written soon, so that it takes few page faults. */
+void rm_advise_large_block(void *block, size_t size);
+
 /* Tells of each card, stick or other drive that footage may be on. */
 typedef void rm_drive_visitor(void *context, const char *name, const char *path, bool removable);
 void rm_visit_drives(rm_drive_visitor *visit, void *context);

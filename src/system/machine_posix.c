@@ -2,6 +2,8 @@
 
 #include <gio/gio.h>
 #include <sched.h>
+#include <stdint.h>
+#include <sys/mman.h>
 
 #include "system/names.h"
 
@@ -13,6 +15,15 @@ int rm_usable_cores(void)
         return CPU_COUNT(&allowed);
 #endif
     return (int)g_get_num_processors();
+}
+
+void rm_advise_large_block(void *block G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
+{
+#ifdef MADV_HUGEPAGE
+    const size_t huge_page = 2 << 20, before = -(uintptr_t)block % huge_page;
+    if (size >= before + huge_page)
+        madvise((char *)block + before, (size - before) / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
 }
 
 void rm_visit_drives(rm_drive_visitor *visit, void *context)

@@ -10,6 +10,10 @@ int rm_usable_cores(void)
     return (int)g_get_num_processors();
 }
 
+void rm_advise_large_block(void *block G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
+{
+}
+
 void rm_visit_drives(rm_drive_visitor *visit, void *context)
 {
     DWORD usual = 0, present = GetLogicalDrives();
