@@ -14,7 +14,7 @@ static const float AMBIGUOUS_P1 = 130, DISTINCT_P1 = 22;
 static const float MIN_OWN_MARGIN = 0.45F; /* a cell with less of its neighbours' margin straddles an outline */
 enum { LOCAL_RADIUS = 1, WIDE_RADIUS = 9, SMOOTH_RADIUS = 9 }; /* cells */
 enum { WIDE_ITERATIONS = 2, SLICES = 16 /* planes around the smoothed surface */ };
-enum { COARSE = 4, COARSE_DIVISOR = 16, COARSE_P1 = 40 };
+enum { COARSE = 4, COARSE_SHIFT = 4, COARSE_MEAN = 1500, COARSE_P1 = 40 };
 
 /* Pixels: error = BEST_ERROR + NOISE / margin. */
 static const float BEST_ERROR = 0.1F, LOCAL_NOISE = 70, WIDE_NOISE = 15;
@@ -56,16 +56,18 @@ RM_INLINE void box_sum(const matcher *m, float *values, int channels, int radius
 RM_INLINE void match_locally(const matcher *m, const float *depth_indices, rm_depth_match *matches)
 {
     const float area = (2 * LOCAL_RADIUS + 1) * (2 * LOCAL_RADIUS + 1);
-    int planes = m->volume->planes;
+    const rm_band *bands = m->volume->bands;
     g_autofree float *margin = g_new0(float, m->cells);
     for (int i = 0; i < m->cells; i++)
-        margin[i] = m->mean_cost[i] - (float)m->volume->costs[(ptrdiff_t)i * planes + (int)(depth_indices[i] + 0.5F)];
+        if (bands[i].count)
+            margin[i] = m->mean_cost[i] -
+                        (float)m->volume->costs[bands[i].at + (int)(depth_indices[i] + 0.5F) - bands[i].first];
     g_autofree float *own = g_memdup2(margin, (size_t)m->cells * sizeof *margin);
     box_sum(m, margin, 1, LOCAL_RADIUS);
     for (int i = 0; i < m->cells; i++) {
         bool shown = m->mean_cost[i] > 0;
-        bool textured = shown && margin[i] > MIN_LOCAL_MARGIN * area && depth_indices[i] > 0 &&
-                        depth_indices[i] < (float)(planes - 1);
+        bool textured = shown && margin[i] > MIN_LOCAL_MARGIN * area && depth_indices[i] > (float)bands[i].first &&
+                        depth_indices[i] < (float)(bands[i].first + bands[i].count - 1);
         bool accepted = textured && own[i] * area > MIN_OWN_MARGIN * margin[i];
         matches[i] =
             (rm_depth_match){depth_indices[i], accepted ? BEST_ERROR + LOCAL_NOISE / MIN(own[i], margin[i] / area) : 0,
@@ -100,10 +102,11 @@ RM_INLINE void sum_slices(const matcher *m, const float *depth_indices, float *s
         memset(slice, 0, SLICES * sizeof *slice);
         if (m->weak[i] == 0 || !(lowest >= 0 && lowest < (float)(planes - SLICES - 1)))
             continue;
-        const int16_t *costs = m->volume->costs + i * planes + (int)lowest;
         float share = lowest - (float)(int)lowest, mean = m->mean_cost[i];
-        for (int k = 0; k < SLICES; k++)
-            slice[k] = mean - (float)costs[k] - share * (float)(costs[k + 1] - costs[k]);
+        rm_s16 below = rm_band_load(m->volume->costs, m->volume->bands[i], (int)lowest, rm_s16_all((int)mean));
+        rm_s16 above = rm_band_load(m->volume->costs, m->volume->bands[i], (int)lowest + 1, rm_s16_all((int)mean));
+        RM_EACH_LANE (k, SLICES)
+            slice[k] = mean - (float)below[k] - share * (float)(above[k] - below[k]);
     }
     box_sum(m, slices, SLICES, WIDE_RADIUS);
 }
@@ -126,24 +129,28 @@ RM_INLINE float find_peak(const float *slice, float *offset)
 }
 
 /* A first guess at the weak cells' depth indices, by SGM on a downsampled cost volume. */
-RM_INLINE void coarse_sgm(const matcher *m, int16_t *scratch, float *depth_indices)
+RM_INLINE void coarse_sgm(const matcher *m, float *depth_indices)
 {
     const rm_cost_volume *fine = m->volume;
-    int planes = fine->planes;
-    rm_cost_volume coarse = {(fine->width + COARSE - 1) / COARSE, (fine->height + COARSE - 1) / COARSE, planes, NULL};
+    g_auto(rm_cost_volume) coarse =
+        rm_cost_volume_whole((fine->width + COARSE - 1) / COARSE, (fine->height + COARSE - 1) / COARSE, fine->planes);
     int squares = coarse.width * coarse.height;
-    g_autofree int16_t *costs = coarse.costs = g_new0(int16_t, (size_t)squares * (size_t)planes);
     g_autofree int16_t *penalties = g_new(int16_t, squares);
     g_autofree float *found = g_new(float, squares);
-    for (int i = 0; i < m->cells; i++) {
-        const int16_t *from = fine->costs + (ptrdiff_t)i * planes;
-        int16_t *restrict to = rm_cost_volume_cell(&coarse, i % fine->width / COARSE, i / fine->width / COARSE);
-        for (int depth_index = 0; depth_index < planes; depth_index++)
-            to[depth_index] = (int16_t)(to[depth_index] + from[depth_index] / COARSE_DIVISOR);
-    }
+    for (size_t i = 0; i < coarse.size; i++)
+        coarse.costs[i] = COARSE_MEAN;
+    for (int row = 0, i = 0; row < fine->height; row++)
+        for (int column = 0; column < fine->width; column++, i++) {
+            rm_band band = fine->bands[i];
+            int16_t *to = coarse.costs + coarse.bands[row / COARSE * coarse.width + column / COARSE].at + band.first;
+            int16_t mean = (int16_t)(m->mean_cost[i] - (1 << COARSE_SHIFT) / 2.0F);
+            for (int k = 0; k < band.count; k += RM_DEPTH_PLANE_MULTIPLE)
+                rm_s16_store(to + k,
+                             rm_s16_load(to + k) + ((rm_s16_load(fine->costs + band.at + k) - mean) >> COARSE_SHIFT));
+        }
     for (int i = 0; i < squares; i++)
         penalties[i] = COARSE_P1;
-    rm_sgm(&coarse, penalties, scratch, found);
+    rm_sgm(&coarse, penalties, found);
     for (int i = 0; i < m->cells; i++)
         depth_indices[i] = found[i / fine->width / COARSE * coarse.width + i % fine->width / COARSE];
 }
@@ -151,7 +158,7 @@ RM_INLINE void coarse_sgm(const matcher *m, int16_t *scratch, float *depth_indic
 RM_INLINE void match_wide_windows(const matcher *m, float *depth_indices, rm_depth_match *matches)
 {
     const float area = (2 * WIDE_RADIUS + 1) * (2 * WIDE_RADIUS + 1);
-    g_autofree float *slices = g_new0(float, (size_t)m->cells *SLICES);
+    g_autofree float *slices = g_new(float, (size_t)m->cells *SLICES);
     g_autofree float *margin = g_memdup2(m->weak, (size_t)m->cells * sizeof(float));
     g_autofree float *weak_count = g_memdup2(m->weak, (size_t)m->cells * sizeof(float));
     box_sum(m, weak_count, 1, WIDE_RADIUS);
@@ -171,20 +178,27 @@ RM_INLINE void match_wide_windows(const matcher *m, float *depth_indices, rm_dep
             matches[i] = (rm_depth_match){depth_indices[i], BEST_ERROR + WIDE_NOISE / margin[i], RM_DEPTH_MATCH_WIDE};
 }
 
-RM_KERNEL(void, rm_depth_select, (volume, sources, scratch, matches), rm_cost_volume *volume, int sources,
-          int16_t *scratch, rm_depth_match *matches)
+void rm_depth_indices_find(rm_cost_volume *volume, int sources, float *depth_indices, float *mean_cost,
+                           float *distinctiveness)
+{
+    int cells = volume->width * volume->height;
+    g_autofree int16_t *penalties = g_new(int16_t, cells);
+    rm_cost_volume_aggregate(volume, sources, mean_cost, distinctiveness);
+    for (int i = 0; i < cells; i++)
+        penalties[i] = (int16_t)(AMBIGUOUS_P1 + (DISTINCT_P1 - AMBIGUOUS_P1) * distinctiveness[i]);
+    rm_sgm(volume, penalties, depth_indices);
+}
+
+RM_KERNEL(void, rm_depth_select, (volume, sources, matches), rm_cost_volume *volume, int sources,
+          rm_depth_match *matches)
 {
     int cells = volume->width * volume->height;
     g_autofree float *depth_indices = g_new(float, cells), *mean_cost = g_new(float, cells),
                      *weak = g_new(float, cells);
-    g_autofree float *scratch_sums = g_new0(float, (size_t)cells *SLICES);
+    g_autofree float *scratch_sums = g_new(float, (size_t)cells *SLICES);
     const matcher m = {volume, cells, mean_cost, weak, scratch_sums};
-    g_autofree int16_t *penalties = g_new(int16_t, cells);
-    rm_cost_volume_aggregate(volume, sources, mean_cost, scratch_sums);
-    for (int i = 0; i < cells; i++)
-        penalties[i] = (int16_t)(AMBIGUOUS_P1 + (DISTINCT_P1 - AMBIGUOUS_P1) * scratch_sums[i]);
-    rm_sgm(volume, penalties, scratch, depth_indices);
+    rm_depth_indices_find(volume, sources, depth_indices, mean_cost, scratch_sums);
     match_locally(&m, depth_indices, matches);
-    coarse_sgm(&m, scratch, depth_indices);
+    coarse_sgm(&m, depth_indices);
     match_wide_windows(&m, depth_indices, matches);
 }

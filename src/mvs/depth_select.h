@@ -15,6 +15,9 @@ typedef struct {
     rm_depth_match_kind kind;
 } rm_depth_match;
 
-/* `volume` holds the sums over `sources` sources, and is rescaled. `scratch` has room for its costs. Fills a match for
- * each cell. */
-void rm_depth_select(rm_cost_volume *volume, int sources, int16_t *scratch, rm_depth_match *matches);
+/* Aggregation (cost_aggregation.h), and then SGM. `volume` holds the sums over `sources` sources, and is rescaled. */
+void rm_depth_indices_find(rm_cost_volume *volume, int sources, float *depth_indices, float *mean_cost,
+                           float *distinctiveness);
+
+/* The same, which then fills a match for each cell. */
+void rm_depth_select(rm_cost_volume *volume, int sources, rm_depth_match *matches);

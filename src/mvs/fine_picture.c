@@ -99,11 +99,14 @@ rm_fine_picture rm_fine_picture_new(const rm_map *map, int frame, const rm_image
     g_auto(rm_plane_warp) warp = rectifying_warp(map, frame, rgb->width, rgb->height, depth, &picture.grid);
     picture.colours = rectified_colours(&warp, rgb);
     picture.textures = rm_image_new((int)rm_fine_picture_offset(&picture.grid, levels), 1, 1);
-    g_auto(rm_image) grey = grey_of(rgb), pairs = rm_luma_pairs(&grey);
+    g_auto(rm_image) grey = grey_of(rgb);
     g_auto(rm_plane) luma = rm_plane_new(warp.width, warp.height);
-    for (ptrdiff_t row = 0; row < warp.height; row++)
-        rm_plane_warp_row(&warp, &pairs, (int)row, luma.values + row * warp.width,
-                          picture.textures.pixels + row * warp.width);
+    g_autofree int16_t *values = g_new(int16_t, warp.width);
+    for (ptrdiff_t row = 0; row < warp.height; row++) {
+        rm_plane_warp_row(&warp, &grey, (int)row, values, picture.textures.pixels + row * warp.width);
+        for (int x = 0; x < warp.width; x++)
+            luma.values[row * warp.width + x] = (float)values[x] / RM_WARPED_GREY;
+    }
     for (int level = 0; level < levels; level++) {
         uint8_t *texture = picture.textures.pixels + rm_fine_picture_offset(&picture.grid, level);
         fill_texture(&luma, texture);

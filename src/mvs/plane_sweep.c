@@ -4,6 +4,7 @@
 
 #include "base/quantile.h"
 #include "mvs/subpixel.h"
+#include "mvs/sweep_bands.h"
 #include "mvs/thin_structures.h"
 
 enum { MAX_VIEWS = RM_MAX_SOURCES + 1 };
@@ -16,18 +17,20 @@ typedef struct {
     const rm_stereo_plan *plan;
     int count;
     const rm_frame *frames;
+    const rm_stereo_texture *textures;
     rm_plane_warp warps[MAX_VIEWS];
+    rm_f4 epipoles[MAX_VIEWS];
 } view_set;
 
 /* Eight cells of a row, as each frame shows them. */
 typedef struct {
     rm_f8 brightness[MAX_VIEWS]; /* mean luma; 0 if the frame does not show the cell */
-    rm_i8 chroma_at[MAX_VIEWS];  /* the first of its pixels in the frame's cb and cr */
+    rm_f8 offset;                /* of its inverse depth from the fitted plane's */
 } cell_samples;
 
 void rm_stereo_memory_clear(rm_stereo_memory *memory)
 {
-    g_free(memory->costs);
+    g_free(memory->words);
     for (int i = 0; i < MAX_VIEWS; i++)
         rm_stereo_texture_clear(&memory->textures[i]);
     *memory = (rm_stereo_memory){0};
@@ -36,43 +39,34 @@ void rm_stereo_memory_clear(rm_stereo_memory *memory)
 static void match_view(const view_set *all, rm_stereo_memory *memory, rm_depth_match *matches)
 {
     const rm_stereo_plan *plan = all->plan;
-    size_t cells = (size_t)plan->grid.width * (size_t)plan->grid.height, size = cells * (size_t)plan->planes;
+    int width = all->warps->width, height = all->warps->height;
     if (memory->width != plan->grid.width || memory->height != plan->grid.height) {
         rm_stereo_memory_clear(memory);
         *memory = (rm_stereo_memory){plan->grid.width, plan->grid.height,
-                                     .costs = g_new(int16_t, 2 * cells * RM_MAX_DEPTH_PLANES)};
+                                     .words = g_new(uint32_t, (size_t)width * (size_t)height)};
     }
-    rm_cost_volume volume = {plan->grid.width, plan->grid.height, plan->planes, memory->costs};
-    memset(volume.costs, 0, size * sizeof *volume.costs);
     rm_stereo_texture *textures = memory->textures;
     for (int i = 0; i < all->count; i++) {
-        if (!textures[i].words)
-            textures[i] = rm_stereo_texture_new(all->warps[i].width, all->warps[i].height);
+        if (!textures[i].bytes)
+            textures[i] = rm_stereo_texture_new(width, height);
         rm_stereo_texture_fill(&textures[i], &all->warps[i], &all->frames[i].luma);
-        if (i > 0)
-            rm_stereo_cost_add(&volume, plan, &textures[0], &textures[i], all->warps[i].epipole);
     }
-    rm_depth_select(&volume, plan->source_count, memory->costs + size, matches);
+    g_auto(rm_cost_volume) volume = rm_cost_volume_new(plan->grid.width, plan->grid.height, plan->planes,
+                                                       rm_sweep_bands(plan, textures, all->warps));
+    for (int i = 1; i < all->count; i++)
+        rm_stereo_cost_add(&volume, plan, textures, &textures[i], all->warps[i].epipole, memory->words);
+    rm_depth_select(&volume, plan->source_count, matches);
     rm_subpixel_refine(plan, textures, all->warps, matches);
     rm_fill_thin_structures(plan, matches);
 }
 
-RM_INLINE void sample_view(const view_set *all, int view, rm_i8 wanted, rm_f8 warped_x, rm_f8 warped_y,
-                           cell_samples *samples)
+/* The mean luma of the blocks whose top left corners are nearest to these places; 0 where the frame shows none. */
+RM_INLINE rm_f8 brightness_at(const rm_stereo_texture *texture, rm_i8 wanted, rm_f8 x, rm_f8 y)
 {
-    const rm_image *luma = &all->frames[view].luma;
-    rm_f8 x, y;
-    rm_i8 shown = wanted & rm_plane_warp_at(&all->warps[view], warped_x, warped_y, &x, &y);
-    shown &= (x >= 1) & (y >= 1) & (x < (float)luma->width - 3) & (y < (float)luma->height - 3);
-    rm_i8 left = rm_i8_from(rm_f8_select(shown, x - 1, rm_f8_all(0))),
-          top = rm_i8_from(rm_f8_select(shown, y - 1, rm_f8_all(0)));
-    rm_i8 at = top * luma->width + left, pairs = {0}; /* two sums of 16 bits */
-    for (ptrdiff_t row = 0; row < RM_CELL; row++) {
-        rm_i8 four = RM_GATHER_BYTES(luma->pixels + row * luma->width, at);
-        pairs += (four & 0x00ff00ff) + (four >> 8 & 0x00ff00ff);
-    }
-    samples->brightness[view] = rm_f8_from(((pairs & 0xffff) + (pairs >> 16) + 1) & shown) / (RM_CELL * RM_CELL);
-    samples->chroma_at[view] = (top >> 1) * all->frames[view].cb.width + (left >> 1);
+    wanted &= (x > 0) & (y > 0) & (x < (float)texture->width - 1) & (y < (float)texture->height - 1);
+    rm_i8 at = rm_i8_from(rm_f8_select(wanted, y + 0.5F, rm_f8_all(0))) * texture->width +
+               rm_i8_from(rm_f8_select(wanted, x + 0.5F, rm_f8_all(0)));
+    return rm_f8_from(RM_GATHER_BYTES(texture->brightness, at) & UINT8_MAX & wanted);
 }
 
 /* Samples the cells in every view, and returns the RMS of their disparity for each unit of inverse depth, in pixels. */
@@ -83,13 +77,15 @@ RM_INLINE rm_f8 sample_views(const view_set *all, int column, int row, rm_i8 wan
     rm_f8 columns = rm_f8_from(RM_LANES + column), u = (columns - grid->cx) / grid->focal, squares = {0};
     float v = ((float)row - grid->cy) / grid->focal, focal = grid->focal * RM_CELL;
     rm_i8 sources = {0};
+    samples->offset = offset;
     for (int i = 0; i < all->count; i++) {
         rm_vec3 e = all->warps[i].epipole;
         rm_f8 across = (float)e.x - u * (float)e.z,
               shift = focal * offset / rm_f8_max(1 + offset * (float)e.z, rm_f8_all(RM_MIN_WARP_SCALE));
         float down = (float)e.y - v * (float)e.z;
-        sample_view(all, i, wanted, rm_warped_centre(0) + RM_CELL * columns + across * shift,
-                    rm_warped_centre(row) + down * shift, samples);
+        samples->brightness[i] =
+            brightness_at(&all->textures[i], wanted, RM_PLANE_WARP_STEP + RM_CELL * columns + across * shift,
+                          (float)(RM_PLANE_WARP_STEP + RM_CELL * row) + down * shift);
         rm_i8 shown = samples->brightness[i] > 0;
         squares += rm_f8_select(shown, across * across + down * down, rm_f8_all(0));
         sources -= i > 0 ? shown : (rm_i8){0};
@@ -145,6 +141,22 @@ static float exposure_of(const rm_pinhole *grid, const cell_samples *samples, in
     return count ? rm_quantile(ratios, count, 0.5) : 1;
 }
 
+/* For each cell, the first of its pixels in the cb and cr of the view that is `chosen` for it. */
+RM_INLINE rm_i8 chroma_places(const view_set *all, int column, int row, rm_f8 offset, rm_i8 chosen)
+{
+    const rm_pinhole *grid = &all->plan->grid;
+    rm_f8x4 e = rm_gather4(all->epipoles, sizeof *all->epipoles, chosen);
+    rm_f8 columns = rm_f8_from(RM_LANES + column), x, y;
+    rm_f8 shift = grid->focal * RM_CELL * offset / rm_f8_max(1 + offset * e.member[2], rm_f8_all(RM_MIN_WARP_SCALE));
+    rm_f8 across = e.member[0] - (columns - grid->cx) / grid->focal * e.member[2],
+          down = e.member[1] - ((float)row - grid->cy) / grid->focal * e.member[2];
+    rm_plane_warps_at(all->warps, chosen, rm_warped_centre(0) + RM_CELL * columns + across * shift,
+                      rm_warped_centre(row) + down * shift, &x, &y);
+    const rm_image *cb = &all->frames->cb;
+    return rm_i8_from(rm_f8_clamp((y - 1) / 2, (float)cb->height - 2)) * cb->width +
+           rm_i8_from(rm_f8_clamp((x - 1) / 2, (float)cb->width - 2));
+}
+
 RM_INLINE float chroma_at(const rm_image *plane, int first)
 {
     const uint8_t *at = plane->pixels + first;
@@ -189,13 +201,13 @@ static RM_KERNEL(void, find_colours, (all, matches, samples, view), const view_s
             rm_f8 brightnesses[MAX_VIEWS];
             rm_i8 chosen = unlit_views(
                 samples, exposures, RM_GATHER(matches, at, .kind) == (float)RM_DEPTH_MATCH_BEHIND_LINE, brightnesses);
+            rm_i8 places = chroma_places(all, column, row, samples->offset, chosen & (samples->brightness[0] > 0));
             for (int i = 0; i < count; i++) {
                 if (!(view->depth[first + i] > 0))
                     continue;
                 int k = chosen[i];
-                float luma = brightnesses[k][i],
-                      cb = exposures[k] * chroma_at(&all->frames[k].cb, samples->chroma_at[k][i]),
-                      cr = exposures[k] * chroma_at(&all->frames[k].cr, samples->chroma_at[k][i]);
+                float luma = brightnesses[k][i], cb = exposures[k] * chroma_at(&all->frames[k].cb, places[i]),
+                      cr = exposures[k] * chroma_at(&all->frames[k].cr, places[i]);
                 view->colour[first + i] =
                     (rm_colour){rm_byte(luma + 1.5748F * cr), rm_byte(luma - 0.1873F * cb - 0.4681F * cr),
                                 rm_byte(luma + 1.8556F * cb)}; /* BT.709 */
@@ -206,9 +218,12 @@ static RM_KERNEL(void, find_colours, (all, matches, samples, view), const view_s
 rm_depth_map rm_plane_sweep_stereo(const rm_map *map, const rm_stereo_plan *plan, const rm_frame *frames,
                                    rm_stereo_memory *memory)
 {
-    view_set all = {plan, plan->source_count + 1, frames, {{0}}};
-    for (int i = 0; i < all.count; i++)
+    view_set all = {plan, plan->source_count + 1, frames, .textures = memory->textures};
+    for (int i = 0; i < all.count; i++) {
         all.warps[i] = rm_plane_warp_new(map, plan, i ? plan->sources[i - 1] : plan->frame);
+        rm_vec3 e = all.warps[i].epipole;
+        all.epipoles[i] = (rm_f4){(float)e.x, (float)e.y, (float)e.z};
+    }
     int cells = plan->grid.width * plan->grid.height;
     g_autofree rm_depth_match *matches = g_new(rm_depth_match, cells);
     match_view(&all, memory, matches);

@@ -6,7 +6,7 @@
 /* Memory that one thread reuses from view to view of one map. Starts zeroed. */
 typedef struct {
     int width, height; /* of the grid that it is for, which differs from lens to lens */
-    int16_t *costs;
+    uint32_t *words;
     rm_stereo_texture textures[RM_MAX_SOURCES + 1];
 } rm_stereo_memory;
 

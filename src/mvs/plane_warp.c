@@ -1,5 +1,7 @@
 #include "mvs/plane_warp.h"
 
+#include "base/shorts.h"
+
 static int warped_side(int cells)
 {
     return (cells * RM_CELL + 3 * RM_PLANE_WARP_STEP - 1) / RM_PLANE_WARP_STEP * RM_PLANE_WARP_STEP;
@@ -48,16 +50,53 @@ void rm_plane_warp_clear(rm_plane_warp *warp)
     *warp = (rm_plane_warp){0};
 }
 
-RM_KERNEL(rm_image, rm_luma_pairs, (luma), const rm_image *luma)
+enum { STEP = RM_PLANE_WARP_STEP, PLACE_BITS = 10, PIXEL = 1 << PLACE_BITS, FAR = 1 << 14 };
+
+/* A place in the frame, in fixed point. */
+typedef struct {
+    int32_t x, y;
+} place;
+
+/* One coordinate of a segment's pixels, from the lowest row or column that each half of it touches. */
+RM_INLINE rm_s16 within_halves(int start, int step, int lowest[2])
 {
-    rm_image pairs = rm_image_new(luma->width, luma->height, 2);
-    const uint8_t *restrict above = luma->pixels, *restrict below = above + luma->width;
-    uint8_t *restrict to = pairs.pixels;
-    for (size_t i = 0, count = rm_image_bytes(luma) - luma->width; i < count; i++) {
-        to[2 * i] = above[i];
-        to[2 * i + 1] = below[i];
+    const rm_u16 second = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
+    for (int half = 0; half < 2; half++)
+        lowest[half] = (start + 8 * half * step + MIN(7 * step, 0)) >> PLACE_BITS;
+    return (rm_s16)((uint16_t)(start - lowest[0] * PIXEL) + RM_SHORT_LANES * (uint16_t)step -
+                    second * (uint16_t)((lowest[1] - lowest[0]) * PIXEL));
+}
+
+/* Interpolates along one row of the frame for each half of a segment. */
+RM_INLINE rm_s16 along_rows(const uint8_t *first, const uint8_t *second, rm_s16 columns, rm_s16 right)
+{
+    rm_s16 pairs = rm_s16_look_up(first, second, columns), left = pairs & UINT8_MAX;
+    return left * RM_WARPED_GREY + ((rm_s16)((rm_u16)pairs >> 8) - left) * right;
+}
+
+/* A segment is nearly a piece of a row, so that 16 bytes of a few rows hold all that each half of it needs. False if
+ * they do not. */
+RM_INLINE bool warp_by_rows(const rm_image *luma, place from, place to, int16_t *values)
+{
+    int dx = (to.x - from.x + STEP / 2) >> 4, dy = (to.y - from.y + STEP / 2) >> 4, left[2], top[2];
+    int rows = 3 + (7 * abs(dy) >> PLACE_BITS);
+    if (MAX(abs(dx), abs(dy)) >= 2 * PIXEL || MIN(from.x, to.x) < PIXEL || MIN(from.y, to.y) < PIXEL ||
+        MAX(from.x, to.x) >> PLACE_BITS >= luma->width - 2 || (MAX(from.y, to.y) >> PLACE_BITS) + rows >= luma->height)
+        return false;
+    rm_s16 x = within_halves(from.x, dx, left) + (PIXEL / RM_WARPED_GREY / 2), y = within_halves(from.y, dy, top);
+    rm_s16 columns = (x >> PLACE_BITS) * 0x101 + 0x100, right = (x & (PIXEL - 1)) >> (PLACE_BITS - RM_WARPED_BITS);
+    const uint8_t *first = luma->pixels + (ptrdiff_t)top[0] * luma->width + left[0],
+                  *second = luma->pixels + (ptrdiff_t)top[1] * luma->width + left[1];
+    __builtin_prefetch(first + (ptrdiff_t)(rows + 4) * luma->width);
+    rm_s16 above = along_rows(first, second, columns, right), sum = above;
+    for (int row = 1; row < rows; row++, y -= PIXEL) {
+        rm_s16 below = along_rows(first += luma->width, second += luma->width, columns, right);
+        rm_s16 down = rm_s16_min(rm_s16_max(y, rm_s16_all(0)), rm_s16_all(PIXEL));
+        sum = (rm_s16)((rm_u16)sum + 4 * (rm_u16)rm_s16_multiply_high(below - above, down << (14 - PLACE_BITS)));
+        above = below;
     }
-    return pairs;
+    rm_s16_store(values, sum);
+    return true;
 }
 
 RM_INLINE rm_f8 byte_of(rm_i8 words, int byte)
@@ -65,68 +104,73 @@ RM_INLINE rm_f8 byte_of(rm_i8 words, int byte)
     return rm_f8_from((words >> (8 * byte)) & 255);
 }
 
-/* The places are in the picture, short of its last row and column. */
-RM_INLINE rm_f8 sample(const uint8_t *pairs, int width, rm_f8 x, rm_f8 y)
+/* Any eight places. One outside the frame takes the value of its edge. */
+RM_INLINE void warp_by_pixels(const rm_image *luma, rm_f8 x, rm_f8 y, int16_t *values, uint8_t *inside)
 {
-    rm_i8 column = rm_i8_from(x), row = rm_i8_from(y), at = 2 * (row * width + column);
-    rm_i8 words = RM_GATHER_BYTES(pairs, at);
-    rm_f8 right = x - rm_f8_from(column), down = y - rm_f8_from(row);
-    rm_f8 top = byte_of(words, 0) + right * (byte_of(words, 2) - byte_of(words, 0));
-    rm_f8 bottom = byte_of(words, 1) + right * (byte_of(words, 3) - byte_of(words, 1));
-    return top + down * (bottom - top);
+    rm_f8 clamped_x = rm_f8_clamp(x, (float)luma->width - 1.01F),
+          clamped_y = rm_f8_clamp(y, (float)luma->height - 1.01F);
+    rm_i8 column = rm_i8_from(clamped_x), row = rm_i8_from(clamped_y), at = row * luma->width + column;
+    rm_i8 above = RM_GATHER_BYTES(luma->pixels, at), below = RM_GATHER_BYTES(luma->pixels + luma->width, at);
+    rm_f8 right = clamped_x - rm_f8_from(column), down = clamped_y - rm_f8_from(row);
+    rm_f8 top = byte_of(above, 0) + right * (byte_of(above, 1) - byte_of(above, 0));
+    rm_f8 bottom = byte_of(below, 0) + right * (byte_of(below, 1) - byte_of(below, 0));
+    rm_i8 fixed = rm_i8_from((top + down * (bottom - top)) * RM_WARPED_GREY);
+    rm_i8 in_frame = (clamped_x == x) & (clamped_y == y);
+    RM_EACH_LANE (i, 8) {
+        values[i] = (int16_t)fixed[i];
+        inside[i] = in_frame[i] & 1;
+    }
 }
 
 /* Whether both ends of a segment lie so far off one side of the frame that no filter reaches it from inside. */
-RM_INLINE bool beyond(float a, float b, int side)
+RM_INLINE bool beyond(int a, int b, int side)
 {
-    return MAX(a, b) < -RM_PLANE_WARP_STEP || MIN(a, b) > (float)(side + RM_PLANE_WARP_STEP);
+    return MAX(a, b) < -STEP * PIXEL || MIN(a, b) > (side + STEP) * PIXEL;
 }
 
-RM_INLINE void warp_rim(const rm_plane_warp *warp, const rm_image *pairs, rm_f8 x, rm_f8 y, float *values,
-                        uint8_t *inside)
+RM_INLINE rm_f8 eight_along(int from, int to, int first)
 {
-    rm_f8 clamped_x = rm_f8_clamp(x, (float)pairs->width - 1.01F),
-          clamped_y = rm_f8_clamp(y, (float)pairs->height - 1.01F);
-    rm_i8 in_frame = (clamped_x == x) & (clamped_y == y);
-    rm_f8_store(values, sample(pairs->pixels, pairs->width, clamped_x, clamped_y));
-    for (int i = 0; i < 8; i++)
-        inside[i] = in_frame[i] & 1;
-    for (int i = 0; warp->obstructed && i < 8; i++)
-        inside[i] &= !rm_plane_warp_obstructed(warp, x[i], y[i]);
+    return ((float)from + rm_f8_from(RM_LANES + first) * ((float)(to - from) / STEP)) / PIXEL;
 }
 
-RM_KERNEL(void, rm_plane_warp_row, (warp, luma_pairs, row, values, inside), const rm_plane_warp *warp,
-          const rm_image *luma_pairs, int row, float *values, uint8_t *inside)
+RM_INLINE void warp_segment(const rm_plane_warp *warp, const rm_image *luma, place from, place to, int16_t *values,
+                            uint8_t *inside)
 {
-    const rm_image pairs = *luma_pairs;
-    int across = warp->width / RM_PLANE_WARP_STEP + 1;
-    const struct rm_knot *above = warp->knots + (ptrdiff_t)(row / RM_PLANE_WARP_STEP) * across, *below = above + across;
-    float down = (float)(row % RM_PLANE_WARP_STEP) / RM_PLANE_WARP_STEP, x0 = 0, y0 = 0;
-    bool clear = !warp->obstructed, start_within = false;
-    for (int knot = 0; knot < across; knot++) {
-        float x1 = above[knot].x + down * (below[knot].x - above[knot].x);
-        float y1 = above[knot].y + down * (below[knot].y - above[knot].y);
-        bool end_within = clear && x1 > 1 && y1 > 1 && x1 < (float)pairs.width - 2 && y1 < (float)pairs.height - 2;
-        ptrdiff_t first = (ptrdiff_t)(knot - 1) * RM_PLANE_WARP_STEP;
-        if (start_within && end_within) {
-            for (int i = 0; i < RM_PLANE_WARP_STEP; i += 8) {
-                rm_f8 share = rm_f8_from(RM_LANES + i) / RM_PLANE_WARP_STEP;
-                rm_f8_store(values + first + i,
-                            sample(pairs.pixels, pairs.width, x0 + share * (x1 - x0), y0 + share * (y1 - y0)));
-            }
-            memset(inside + first, 1, RM_PLANE_WARP_STEP);
-        } else if (knot && (beyond(x0, x1, pairs.width) || beyond(y0, y1, pairs.height))) {
-            memset(values + first, 0, RM_PLANE_WARP_STEP * sizeof *values);
-            memset(inside + first, 0, RM_PLANE_WARP_STEP);
-        } else {
-            for (int i = 0; knot && i < RM_PLANE_WARP_STEP; i += 8) {
-                rm_f8 share = rm_f8_from(RM_LANES + i) / RM_PLANE_WARP_STEP;
-                warp_rim(warp, &pairs, x0 + share * (x1 - x0), y0 + share * (y1 - y0), values + first + i,
-                         inside + first + i);
-            }
+    if (warp_by_rows(luma, from, to, values)) {
+        memset(inside, 1, STEP);
+    } else if (MIN(from.x, to.x) <= -FAR * PIXEL || beyond(from.x, to.x, luma->width) ||
+               beyond(from.y, to.y, luma->height)) {
+        memset(values, 0, STEP * sizeof *values);
+        memset(inside, 0, STEP);
+        return;
+    } else {
+        for (int i = 0; i < STEP; i += 8)
+            warp_by_pixels(luma, eight_along(from.x, to.x, i), eight_along(from.y, to.y, i), values + i, inside + i);
+    }
+    for (int first = 0; warp->obstructed && first < STEP; first += 8) {
+        rm_f8 x = eight_along(from.x, to.x, first), y = eight_along(from.y, to.y, first);
+        for (int i = 0; i < 8; i++)
+            inside[first + i] &= !rm_plane_warp_obstructed(warp, x[i], y[i]);
+    }
+}
+
+RM_KERNEL(void, rm_plane_warp_row, (warp, luma, row, values, inside), const rm_plane_warp *warp, const rm_image *luma,
+          int row, int16_t *values, uint8_t *inside)
+{
+    enum { AT_ONCE = 64 };
+    const rm_image frame = *luma;
+    int segments = warp->width / STEP;
+    const struct rm_knot *above = warp->knots + (ptrdiff_t)(row / STEP) * (segments + 1), *below = above + segments + 1;
+    float down = (float)(row % STEP) / STEP;
+    for (ptrdiff_t first = 0; first < segments; first += AT_ONCE) {
+        place ends[AT_ONCE + 1];
+        ptrdiff_t count = MIN(AT_ONCE, segments - first);
+        for (ptrdiff_t i = 0, k = first; i <= count; i++, k++) {
+            float x = above[k].x + down * (below[k].x - above[k].x), y = above[k].y + down * (below[k].y - above[k].y);
+            ends[i] = (place){(int)(PIXEL * MIN(MAX(x, -FAR), 4 * FAR) + 0.5F * (x > 0)), /* NaN becomes -FAR */
+                              (int)(PIXEL * MIN(MAX(y, -FAR), 4 * FAR) + 0.5F * (y > 0))};
         }
-        x0 = x1;
-        y0 = y1;
-        start_within = end_within;
+        for (ptrdiff_t i = 0; i < count; i++)
+            warp_segment(warp, &frame, ends[i], ends[i + 1], values + (first + i) * STEP, inside + (first + i) * STEP);
     }
 }

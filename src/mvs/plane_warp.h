@@ -26,11 +26,10 @@ rm_plane_warp rm_plane_warp_new(const rm_map *map, const rm_stereo_plan *plan, i
 void rm_plane_warp_clear(rm_plane_warp *warp);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_plane_warp, rm_plane_warp_clear)
 
-/* Two channels: each pixel's luma and that of the pixel below, so that one word holds what a bilinear sample needs. */
-rm_image rm_luma_pairs(const rm_image *luma);
+enum { RM_WARPED_BITS = 7, RM_WARPED_GREY = 1 << RM_WARPED_BITS }; /* one grey level of a warped row */
 
 /* Fills one row of the warped image with luma, and `inside` with 1 where the frame shows it and 0 elsewhere. */
-void rm_plane_warp_row(const rm_plane_warp *warp, const rm_image *luma_pairs, int row, float *values, uint8_t *inside);
+void rm_plane_warp_row(const rm_plane_warp *warp, const rm_image *luma, int row, int16_t *values, uint8_t *inside);
 
 RM_INLINE bool rm_plane_warp_obstructed(const rm_plane_warp *warp, float x, float y)
 {
@@ -38,23 +37,34 @@ RM_INLINE bool rm_plane_warp_obstructed(const rm_plane_warp *warp, float x, floa
     return rm_obstructed_at(map->obstructed, x / (float)map->lens.width, y / (float)map->lens.height);
 }
 
-/* Where eight places in the warped image are in the frame. False outside the warped image and where the frame is
- * obstructed; a pixel may be NaN. */
+/* Where eight places are in their frames, each in the warped image that `which` picks from `warps`, which are of one
+ * size. A place outside is moved to the edge, and a pixel may be NaN. */
+RM_INLINE void rm_plane_warps_at(const rm_plane_warp *warps, rm_i8 which, rm_f8 x, rm_f8 y, rm_f8 *frame_x,
+                                 rm_f8 *frame_y)
+{
+    x = rm_f8_clamp(x, (float)warps->width - 0.01F) / RM_PLANE_WARP_STEP;
+    y = rm_f8_clamp(y, (float)warps->height - 0.01F) / RM_PLANE_WARP_STEP;
+    int across = warps->width / RM_PLANE_WARP_STEP + 1;
+    rm_i8 column = rm_i8_from(x), row = rm_i8_from(y), knot = row * across + column;
+    rm_f4 above[8], below[8];
+    for (int i = 0; i < 8; i++) {
+        memcpy(&above[i], warps[which[i]].knots + knot[i], sizeof *above);
+        memcpy(&below[i], warps[which[i]].knots + knot[i] + across, sizeof *below);
+    }
+    rm_f8x4 upper = rm_gather4(above, sizeof *above, RM_LANES), lower = rm_gather4(below, sizeof *below, RM_LANES);
+    rm_f8 right = x - rm_f8_from(column), down = y - rm_f8_from(row), *pixel[2] = {frame_x, frame_y};
+    for (int axis = 0; axis < 2; axis++) {
+        rm_f8 top = upper.member[axis] + right * (upper.member[axis + 2] - upper.member[axis]),
+              bottom = lower.member[axis] + right * (lower.member[axis + 2] - lower.member[axis]);
+        *pixel[axis] = top + down * (bottom - top);
+    }
+}
+
+/* The same in one warp. False outside the warped image and where the frame is obstructed. */
 RM_INLINE rm_i8 rm_plane_warp_at(const rm_plane_warp *warp, rm_f8 x, rm_f8 y, rm_f8 *frame_x, rm_f8 *frame_y)
 {
     rm_i8 shown = (x >= 0) & (y >= 0) & (x < (float)warp->width) & (y < (float)warp->height);
-    x = rm_f8_select(shown, x / RM_PLANE_WARP_STEP, rm_f8_all(0));
-    y = rm_f8_select(shown, y / RM_PLANE_WARP_STEP, rm_f8_all(0));
-    int across = warp->width / RM_PLANE_WARP_STEP + 1;
-    rm_i8 column = rm_i8_from(x), row = rm_i8_from(y), knot = row * across + column;
-    rm_f8x4 above = rm_gather4(warp->knots, sizeof *warp->knots, knot),
-            below = rm_gather4(warp->knots + across, sizeof *warp->knots, knot);
-    rm_f8 right = x - rm_f8_from(column), down = y - rm_f8_from(row), *pixel[2] = {frame_x, frame_y};
-    for (int axis = 0; axis < 2; axis++) {
-        rm_f8 top = above.member[axis] + right * (above.member[axis + 2] - above.member[axis]),
-              bottom = below.member[axis] + right * (below.member[axis + 2] - below.member[axis]);
-        *pixel[axis] = top + down * (bottom - top);
-    }
+    rm_plane_warps_at(warp, (rm_i8){0}, x, y, frame_x, frame_y);
     for (int i = 0; warp->obstructed && i < 8; i++)
         if (rm_plane_warp_obstructed(warp, (*frame_x)[i], (*frame_y)[i]))
             shown[i] = 0;

@@ -2,8 +2,8 @@
  * smoothness along eight paths. */
 #pragma once
 
-#include "mvs/stereo_cost.h"
+#include "mvs/cost_volume.h"
 
-/* Gives each cell a fractional depth index, by a parabola through the minimum. `penalties` are each cell's P1, for a
- * step of one plane, at most 200. `scratch` has room for the volume's costs. */
-void rm_sgm(const rm_cost_volume *volume, const int16_t *penalties, int16_t *scratch, float *depth_indices);
+/* Gives each cell a fractional depth index within its band, by a parabola through the minimum; 0 if it has no band.
+ * `penalties` are each cell's P1, for a step of one plane, at most 200. */
+void rm_sgm(const rm_cost_volume *volume, const int16_t *penalties, float *depth_indices);

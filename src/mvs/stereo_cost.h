@@ -2,22 +2,20 @@
  * plane of the sweep. */
 #pragma once
 
+#include "mvs/cost_volume.h"
 #include "mvs/highpass.h"
 
-/* The costs of a cell's planes lie together. */
-typedef struct {
-    int width, height, planes;
-    int16_t *costs;
-} rm_cost_volume;
-
-static inline int16_t *rm_cost_volume_cell(const rm_cost_volume *volume, int column, int row)
-{
-    return volume->costs + ((ptrdiff_t)row * volume->width + column) * volume->planes;
-}
-
-/* Adds one source: for each cell and plane, the SAD over the cell's 16 pixels. */
+/* Adds one source: for each cell and each plane of its band, the SAD over the cell's 16 pixels. `scratch` has a word
+ * for each pixel of a texture. */
 void rm_stereo_cost_add(rm_cost_volume *volume, const rm_stereo_plan *plan, const rm_stereo_texture *reference,
-                        const rm_stereo_texture *source, rm_vec3 epipole);
+                        const rm_stereo_texture *source, rm_vec3 epipole, uint32_t *scratch);
+
+/* A patch is so many cells, of which a coarse sweep samples so many rows of pixels. */
+enum { RM_PATCH_COLUMNS = 4, RM_PATCH_ROWS = 3, RM_PATCH_SAMPLES = 2 };
+
+/* The same for a volume of patches, with the SAD over their samples. */
+void rm_stereo_cost_add_patches(rm_cost_volume *volume, const rm_stereo_plan *plan, const rm_stereo_texture *reference,
+                                const rm_stereo_texture *source, rm_vec3 epipole);
 
 #define RM_MIN_WARP_SCALE 0.01F /* keeps a point in front of the source */
 

@@ -14,65 +14,66 @@ typedef struct {
     float *depth_index, *weight; /* 1 over its variance; 0 if the cell is left alone */
 } estimates;
 
-typedef struct {
-    rm_f8 half[2];
-} block;
+enum { PIXELS = RM_CELL * RM_CELL };
 
-RM_INLINE block load_block(const uint32_t *words)
+/* Eight blocks, a lane for each. */
+typedef struct {
+    rm_f8 pixel[PIXELS];
+} blocks;
+
+RM_INLINE rm_f8 byte_of(rm_i8 words, int byte)
 {
-    const uint8_t *bytes = (const uint8_t *)words;
-    rm_i8 low, high;
-    for (int i = 0; i < 8; i++) {
-        low[i] = bytes[i];
-        high[i] = bytes[8 + i];
+    return rm_f8_from(words >> 8 * byte & UINT8_MAX);
+}
+
+RM_INLINE void load_blocks(const rm_stereo_texture *texture, rm_i8 at, blocks *b)
+{
+    for (ptrdiff_t row = 0; row < RM_CELL; row++) {
+        rm_i8 words = RM_GATHER_BYTES(texture->bytes + row * texture->width, at);
+        for (int k = 0; k < RM_CELL; k++)
+            b->pixel[RM_CELL * row + k] = byte_of(words, k) - 128;
     }
-    return (block){{rm_f8_from(low - 128), rm_f8_from(high - 128)}};
 }
 
-/* Its lanes add up to the dot product. */
-RM_INLINE rm_f8 products(block a, block b)
+RM_INLINE rm_f8 dots(const blocks *a, const blocks *b)
 {
-    return a.half[0] * b.half[0] + a.half[1] * b.half[1];
+    rm_f8 even = {0}, odd = {0};
+    for (int i = 0; i < PIXELS; i += 2) {
+        even += a->pixel[i] * b->pixel[i];
+        odd += a->pixel[i + 1] * b->pixel[i + 1];
+    }
+    return even + odd;
 }
 
-RM_INLINE block mix(block a, float of_a, block b, float of_b)
-{
-    return (block){{a.half[0] * of_a + b.half[0] * of_b, a.half[1] * of_a + b.half[1] * of_b}};
-}
-
-/* Of eight cells of a row, a lane for each. */
+/* Of eight cells of a row. */
 typedef struct {
-    block reference[8], across[8], down[8]; /* the last two are gradients, orthogonal to the first */
+    blocks reference, across, down; /* the last two are gradients, orthogonal to the first */
     rm_f8 energy, xx, xy, yy;
 } templates;
 
-RM_INLINE rm_f8 dots(const block a[8], const block b[8])
+RM_INLINE void make_gradient(const rm_stereo_texture *reference, rm_i8 at, int step, const templates *m,
+                             blocks *gradient)
 {
-    rm_f8 parts[8];
-    for (int i = 0; i < 8; i++)
-        parts[i] = products(a[i], b[i]);
-    return rm_f8_sums(parts);
+    blocks before;
+    load_blocks(reference, at - step, &before);
+    load_blocks(reference, at + step, gradient);
+    for (int i = 0; i < PIXELS; i++)
+        gradient->pixel[i] = GRADIENT_GAIN / 2 * (gradient->pixel[i] - before.pixel[i]);
+    rm_f8 share = dots(gradient, &m->reference) / m->energy;
+    for (int i = 0; i < PIXELS; i++)
+        gradient->pixel[i] -= share * m->reference.pixel[i];
 }
 
 RM_INLINE void make_templates(const rm_stereo_texture *reference, rm_i8 columns, int row, templates *m)
 {
-    const float half = GRADIENT_GAIN / 2;
-    for (int i = 0; i < 8; i++) {
-        const uint32_t *at = reference->words + (ptrdiff_t)(RM_PLANE_WARP_STEP + row * RM_CELL) * reference->width +
-                             RM_PLANE_WARP_STEP + (ptrdiff_t)columns[i] * RM_CELL;
-        m->reference[i] = load_block(at);
-        m->across[i] = mix(load_block(at + 1), half, load_block(at - 1), -half);
-        m->down[i] = mix(load_block(at + reference->width), half, load_block(at - reference->width), -half);
-    }
-    m->energy = dots(m->reference, m->reference) + 1;
-    rm_f8 in_across = dots(m->across, m->reference) / m->energy, in_down = dots(m->down, m->reference) / m->energy;
-    for (int i = 0; i < 8; i++) {
-        m->across[i] = mix(m->across[i], 1, m->reference[i], -in_across[i]);
-        m->down[i] = mix(m->down[i], 1, m->reference[i], -in_down[i]);
-    }
-    m->xx = dots(m->across, m->across);
-    m->xy = dots(m->across, m->down);
-    m->yy = dots(m->down, m->down);
+    rm_i8 at = (int)rm_stereo_texture_cell(reference, 0, row) + columns * RM_CELL;
+    load_blocks(reference, at, &m->reference);
+    m->energy = dots(&m->reference, &m->reference) + 1;
+    make_gradient(reference, at, 1, m, &m->across);
+    make_gradient(reference, at, reference->width, m, &m->down);
+    m->xx = dots(&m->across, &m->across);
+    m->xy = dots(&m->across, &m->down);
+    m->yy = dots(&m->down, &m->down);
 }
 
 /* The normal equations of eight cells' depth indices. */
@@ -94,11 +95,18 @@ RM_INLINE void add_source(const rm_stereo_plan *plan, const rm_stereo_texture *s
     x = rm_f8_select(inside, x, rm_f8_all(0));
     y = rm_f8_select(inside, y, rm_f8_all(0));
     rm_i8 left = rm_i8_from(x + 0.5F), top = rm_i8_from(y + 0.5F), at = top * source->width + left;
-    block blocks[8];
-    for (int i = 0; i < 8; i++)
-        blocks[i] = load_block(source->words + at[i]);
+    rm_f8 in_reference = {0}, in_across = {0}, in_down = {0};
+    for (ptrdiff_t line = 0; line < RM_CELL; line++) {
+        rm_i8 words = RM_GATHER_BYTES(source->bytes + line * source->width, at);
+        for (int k = 0; k < RM_CELL; k++) {
+            rm_f8 pixel = byte_of(words, k) - 128;
+            in_reference += pixel * m->reference.pixel[RM_CELL * line + k];
+            in_across += pixel * m->across.pixel[RM_CELL * line + k];
+            in_down += pixel * m->down.pixel[RM_CELL * line + k];
+        }
+    }
 
-    rm_f8 gain = dots(blocks, m->reference) / m->energy;
+    rm_f8 gain = in_reference / m->energy;
     rm_i8 visible = inside & (gain > MIN_GAIN);
     gain = rm_f8_min(gain, rm_f8_all(1));
     /* Pixels for each plane. */
@@ -106,8 +114,8 @@ RM_INLINE void add_source(const rm_stereo_plan *plan, const rm_stereo_texture *s
     rm_f8 dy = rm_f8_select(visible, down * inv_scale * (float)plan->step, rm_f8_all(0));
     rm_f8 gx = gain * (m->xx * dx + m->xy * dy), gy = gain * (m->xy * dx + m->yy * dy);
     rm_f8 weight = gain * gain * (1 / (PIXEL_NOISE * PIXEL_NOISE));
-    sum->gradient += weight * (dx * dots(blocks, m->across) + dy * dots(blocks, m->down) + gx * (x - rm_f8_from(left)) +
-                               gy * (y - rm_f8_from(top)));
+    sum->gradient +=
+        weight * (dx * in_across + dy * in_down + gx * (x - rm_f8_from(left)) + gy * (y - rm_f8_from(top)));
     sum->hessian +=
         weight * (gx * dx + gy * dy) + (dx * dx + dy * dy) * (1 / (RM_MAX_SOURCES * SWEEP_ERROR * SWEEP_ERROR));
 }
