@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "base/compare.h"
 #include "base/lists.h"
 #include "base/simd.h"
 #include "geometry/vector.h"
 #include "image/blur.h"
+#include "system/machine.h"
 
 enum {
     STEPS = 3, /* scales searched per octave */
@@ -19,6 +19,7 @@ enum {
 };
 static const double BASE_SIZE = 1.3, CAMERA_BLUR = 0.5; /* pixels */
 static const double EDGE_RATIO = 10;                    /* of the curvatures, beyond which a keypoint is an edge */
+static const float DESCRIPTOR_REACH = 9;                /* sizes */
 static const float MIN_CONTRAST = 0.08F;                /* grey levels: what rounding to bytes alone gives */
 
 typedef struct {
@@ -65,6 +66,7 @@ static void build_levels(const rm_image *luma, rm_sift_memory *memory, scale_spa
     if (needed > memory->count) {
         g_free(memory->values);
         *memory = (rm_sift_memory){g_new0(float, needed), needed};
+        rm_advise_large_block(memory->values, needed * sizeof(float));
     }
     lay_out_levels(luma, memory->values, space);
     const rm_plane *sharp = &space->level[0][1]; /* until that is made */
@@ -172,7 +174,24 @@ static void find_peaks(void *context, int octave)
         }
 }
 
-RM_DEFINE_ORDER(strongest_first, peak, -item->response)
+/* A radix sort, since floats that are not negative rank as their bits do. Equals keep their order. */
+static void sort_strongest_first(GArray *peaks)
+{
+    enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+    int count = (int)peaks->len;
+    g_autofree int *keys = g_new0(int, count + 1);
+    for (int shift = 0; shift < 32 && count; shift += DIGIT_BITS) {
+        g_autofree peak *before = g_memdup2(peaks->data, (size_t)count * sizeof(peak));
+        for (int i = 0; i < count; i++) {
+            uint32_t bits;
+            memcpy(&bits, &before[i].response, sizeof bits);
+            keys[i] = (int)((~bits >> shift) % DIGITS);
+        }
+        g_auto(rm_lists) by_digit = rm_lists_by_key(keys, count, DIGITS);
+        for (int i = 0; i < count; i++)
+            g_array_index(peaks, peak, i) = before[by_digit.items[i]];
+    }
+}
 
 /* The strongest peaks, with each one's response discounted by its rank in its region. */
 static GArray *choose_peaks(const scale_space *space, const rm_image *luma, const rm_image *dynamic)
@@ -190,10 +209,10 @@ static GArray *choose_peaks(const scale_space *space, const rm_image *luma, cons
                 g_array_append_val(chosen, p);
         }
     g_autofree int *taken = g_new0(int, (size_t)columns *rows);
-    g_array_sort(chosen, strongest_first);
+    sort_strongest_first(chosen);
     RM_EACH (peak, p, chosen)
         p->response /= (float)++taken[p->region];
-    g_array_sort(chosen, strongest_first);
+    sort_strongest_first(chosen);
     return g_array_set_size(chosen, MIN(chosen->len, MAX_KEYPOINTS));
 }
 
@@ -210,12 +229,26 @@ static rm_lists list_by_place(const GArray *peaks, int height)
     return rm_lists_by_key(keys, (int)peaks->len, OCTAVES * LEVELS * bands);
 }
 
+/* The pixels that a descriptor will sample, while the one before it is worked out. */
+static void prefetch_around(const scale_space *space, const peak *p)
+{
+    enum { LINE = 16 }; /* pixels in a line of the cache */
+    const rm_plane *level = &space->level[p->octave][p->level];
+    int reach = (int)(DESCRIPTOR_REACH * p->size), left = MAX((int)p->x - reach, 0),
+        right = MIN((int)p->x + reach + LINE, level->width);
+    for (ptrdiff_t y = MAX((int)p->y - reach, 0); y < MIN((int)p->y + reach, level->height); y++)
+        for (int x = left; x < right; x += LINE)
+            __builtin_prefetch(level->values + y * level->width + x, 0, 2);
+}
+
 static void describe_batch(void *context, int batch)
 {
     scale_space *space = context;
     for (int i = batch * BATCH; i < MIN((batch + 1) * BATCH, (int)space->chosen->len); i++) {
         const peak *p = &g_array_index(space->chosen, peak, space->order[i]);
         rm_keypoint *keypoint = &g_array_index(space->keypoints, rm_keypoint, space->order[i]);
+        if (i + 1 < (int)space->chosen->len)
+            prefetch_around(space, &g_array_index(space->chosen, peak, space->order[i + 1]));
         keypoint->x = ldexpf(p->x, p->octave);
         keypoint->y = ldexpf(p->y, p->octave);
         keypoint->size = ldexpf(p->size, p->octave);
