@@ -17,10 +17,12 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from arrays import Array
 from compare import compare
+from score import read_ply, similarity
 
 ALTITUDE, STEP, LANE, MARGIN = 1.3, 0.25, 0.45, 1.5  # metres: above the ground, between photos, between lanes, around
 FOCAL = 0.9  # widths of the picture, so that a photo shows 1.44 x 1.08 m
@@ -86,11 +88,17 @@ def swim(photos: int, rng: np.random.Generator) -> tuple[Array, Rotation, float]
     return centres + rng.normal(0, 0.04, (photos, 3)), heading * down, max(x.max(), y.max()) + 2 * MARGIN
 
 
+def make_ground(side: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Its texture and its relief."""
+    texture = np.clip(128 + 55 * fractal(int(side / TEXEL), 6, 1.05, rng), 0, 255).astype("u1")
+    return texture, make_relief(int(side / POST), rng)
+
+
 def make_plot(folder: Path, photos: int, width: int) -> None:
     rng = np.random.default_rng(1)
     centres, rotations, side = swim(photos, rng)
-    texture = np.clip(128 + 55 * fractal(int(side / TEXEL), 6, 1.05, rng), 0, 255).astype("u1")
-    relief, grain = make_relief(int(side / POST), rng), rng.normal(0, 2.5, 1 << 21).clip(-15, 15).round().astype("i1")
+    texture, relief = make_ground(side, rng)
+    grain = rng.normal(0, 2.5, 1 << 21).clip(-15, 15).round().astype("i1")
     camera, height = load_camera(), round(width * 3 / 64) * 16
     photo = Photo(width, height, len(texture), len(relief), side, FOCAL * width, 0.08)
     photo.texture, photo.relief, photo.grain = texture.ctypes.data, relief.ctypes.data, grain.ctypes.data
@@ -100,6 +108,20 @@ def make_plot(folder: Path, photos: int, width: int) -> None:
         if camera.photograph(ctypes.byref(photo), i, os.fsencode(folder / f"images/{i:05}.jpg")):
             sys.exit(f"Cannot write photo {i} in {folder}.")
     np.savetxt(folder / "reference.tum", np.c_[np.arange(photos), centres, rotations.as_quat()])
+
+
+def score_surface(survey: Path, photos: int) -> dict[str, float]:
+    """The median error in height, and the share of the ground under the swim that is fused within a centimetre."""
+    rng = np.random.default_rng(1)
+    centres, _, side = swim(photos, rng)
+    heights = make_ground(side, rng)[1][..., 0]
+    path, cloud = np.loadtxt(survey / "trajectory.tum"), read_ply(survey / "cloud.ply")
+    scale, rotation, shift = similarity(path[:, 1:4], centres[path[:, 0].astype(int)])
+    x, y, z = (scale * np.c_[cloud["x"], cloud["y"], cloud["z"]] @ rotation.T + shift).T
+    error = np.abs(z - ndimage.map_coordinates(heights, np.array([y, x]) * len(heights) / side, order=1))
+    good, edges = (error < 0.01) & (cloud["scalar_coarse"] == 0), np.arange(MARGIN, side - MARGIN, 0.03)
+    mapped = np.histogram2d(x[good], y[good], [edges, edges])[0] > 0
+    return dict(height_error_mm=1000 * np.median(error), mapped_pct=100 * mapped.mean())
 
 
 def measure(command: Path, folder: Path, options: list[str]) -> dict[str, float]:
@@ -120,6 +142,8 @@ def measure(command: Path, folder: Path, options: list[str]) -> dict[str, float]
     print("seconds:", json.loads((folder / "survey/summary.json").read_text())["timings"])
     seconds = usage.ru_utime + usage.ru_stime
     costs = dict(photos=photos, core_seconds=seconds, each=seconds / photos, megabytes=usage.ru_maxrss / 1024)
+    if (folder / "survey/cloud.ply").exists():
+        costs |= score_surface(folder / "survey", photos)
     return costs | compare(folder / "reference.tum", folder / "survey/trajectory.tum")
 
 
