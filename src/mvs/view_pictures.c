@@ -3,7 +3,8 @@
 #include "image/resize.h"
 
 /* Pixels a radian, at which a cell of a depth map is about 0.8 voxels wide. An action camera's video has about 640. */
-static const double MAX_FOCAL = 720;
+static const double REDUCED_FOCAL = 720;
+static const double MIN_REDUCTION = 1.15; /* a smaller one would blur the pictures for little gain */
 
 struct rm_view_pictures {
     const rm_map *map;
@@ -24,9 +25,10 @@ static rm_map *reduce_map(const rm_map *map)
     double focal = INFINITY;
     for (int i = 0; i < map->lens_count; i++)
         focal = fmin(focal, rm_lens_pixels_per_radian(&map->lenses[i]));
-    if (!map->stills || !(focal > MAX_FOCAL))
+    if (!map->stills || !(focal > MIN_REDUCTION * REDUCED_FOCAL))
         return NULL;
-    int width = even_side(map->lens.width, MAX_FOCAL / focal), height = even_side(map->lens.height, MAX_FOCAL / focal);
+    double scale = REDUCED_FOCAL / focal;
+    int width = even_side(map->lens.width, scale), height = even_side(map->lens.height, scale);
     rm_map *reduced = rm_map_copy(map);
     for (int i = 0; i < map->lens_count; i++)
         reduced->lenses[i] = rm_lens_resized(&map->lenses[i], width, height);
