@@ -68,8 +68,9 @@ static rm_kernel_ridge fit(rm_matrix features, const uint8_t *class, const uint8
     float ones[SAMPLES];
     for (int i = 0; i < SAMPLES; i++)
         ones[i] = 1;
-    return rm_kernel_ridge_fit(&(rm_training_samples){features, {SAMPLES, 1, ones}, class, fold, ones, {1, 2, ones}},
-                               NULL, held_out);
+    g_autoptr(rm_kernel_basis) basis = rm_kernel_basis_new(&features, class, fold, NULL);
+    return rm_kernel_ridge_fit(&(rm_training_samples){basis, {SAMPLES, 1, ones}, class, ones, {1, 2, ones}}, NULL,
+                               held_out);
 }
 
 static double share_right(const rm_matrix *logits, const uint8_t *class)
@@ -122,8 +123,9 @@ static void the_mean_learns_what_the_priors_classes_are(void **state)
         fold[i] = (uint8_t)(i % RM_KERNEL_RIDGE_FOLDS);
         weights[i] = rm_matrix_row(&prior, i)[1 - class[i]] = 1;
     }
+    g_autoptr(rm_kernel_basis) basis = rm_kernel_basis_new(&features, class, fold, NULL);
     g_auto(rm_kernel_ridge) head = rm_kernel_ridge_fit(
-        &(rm_training_samples){features, prior, class, fold, weights, {2, 2, (float[]){1, 0, 0, 1}}}, NULL, &held_out);
+        &(rm_training_samples){basis, prior, class, weights, {2, 2, (float[]){1, 0, 0, 1}}}, NULL, &held_out);
     assert_near(share_right(&held_out, class), 1, 0);
     g_auto(rm_matrix) fresh = noise(SAMPLES, 60, &random), planes = rm_kernel_ridge_residual(&head, &fresh, NULL);
     rm_kernel_ridge_add_mean(&head, &prior, &planes);

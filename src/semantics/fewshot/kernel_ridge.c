@@ -79,29 +79,37 @@ typedef struct {
 RM_DEFINE_ORDER(by_key, sort_key, item->key)
 
 /* At random, with rare classes favoured. */
-static rm_matrix choose_centres(const rm_training_samples *samples)
+static rm_matrix choose_centres(const rm_matrix *features, const uint8_t *class)
 {
-    int count = samples->features.rows, of_class[UINT8_MAX + 1] = {0};
+    int count = features->rows, of_class[UINT8_MAX + 1] = {0};
     for (int i = 0; i < count; i++)
-        of_class[samples->class[i]]++;
+        of_class[class[i]]++;
     g_autofree sort_key *keys = g_new(sort_key, (guint)count);
     rm_random random = {1};
     for (int i = 0; i < count; i++)
-        keys[i] = (sort_key){rm_random_between(&random, 0, sqrt(of_class[samples->class[i]])), i};
+        keys[i] = (sort_key){rm_random_between(&random, 0, sqrt(of_class[class[i]])), i};
     qsort(keys, (size_t)count, sizeof *keys, by_key);
-    rm_matrix centres = rm_matrix_new(MIN(count, RM_KERNEL_RIDGE_MAX_CENTRES), samples->features.columns);
+    rm_matrix centres = rm_matrix_new(MIN(count, RM_KERNEL_RIDGE_MAX_CENTRES), features->columns);
     for (int j = 0; j < centres.rows; j++)
-        memcpy(rm_matrix_row(&centres, j), rm_matrix_row(&samples->features, keys[j].sample),
+        memcpy(rm_matrix_row(&centres, j), rm_matrix_row(features, keys[j].sample),
                (size_t)centres.columns * sizeof(float));
     return centres;
 }
 
-/* One fold's samples, and their part of the normal equations. Y holds the classes' indicators, and Q the prior. */
+struct rm_kernel_basis {
+    rm_kernel_ridge shape; /* its mean, scale and centres */
+    rm_matrix factor;      /* L */
+    GArray *members[RM_KERNEL_RIDGE_FOLDS];
+    rm_matrix whitened[RM_KERNEL_RIDGE_FOLDS]; /* P: a row a member */
+    rm_matrix
+        without[RM_KERNEL_RIDGE_FOLDS + 1]; /* Cholesky factors of P^T P + ridge I without each fold, and with all */
+};
+
+/* One fold's part of the normal equations. Y holds the classes' indicators, and Q the prior. */
 typedef struct {
-    GArray *members;
-    rm_matrix whitened, prior;         /* P and Q: a row a member */
-    rm_matrix ptp, ytp, qtp, qtq, ytq; /* P^T P, and so on */
-    double of_class[UINT8_MAX + 1];    /* summed weights */
+    rm_matrix prior;                /* Q: a row a member */
+    rm_matrix ytp, qtp, qtq, ytq;   /* Y^T P, and so on */
+    double of_class[UINT8_MAX + 1]; /* summed weights */
 } fold;
 
 static rm_matrix rows_of(const rm_matrix *matrix, const GArray *indices)
@@ -113,24 +121,18 @@ static rm_matrix rows_of(const rm_matrix *matrix, const GArray *indices)
     return rows;
 }
 
-static void gather_fold(const rm_training_samples *samples, int number, const rm_matrix *centres,
-                        const rm_matrix *whitening, rm_pool *pool, fold *f)
+static void gather_fold(const rm_training_samples *samples, int number, rm_pool *pool, fold *f)
 {
-    f->members = RM_ARRAY_OF(int);
-    for (int i = 0; i < samples->features.rows; i++)
-        if (samples->fold[i] == number)
-            g_array_append_val(f->members, i);
-    g_auto(rm_matrix) features = rows_of(&samples->features, f->members), gram = kernel(&features, centres, pool);
-    f->whitened = rm_matrix_products(&gram, whitening, pool);
-    f->prior = rows_of(&samples->prior, f->members);
-    g_auto(rm_matrix) pt = rm_matrix_transposed(&f->whitened), qt = rm_matrix_transposed(&f->prior);
-    g_auto(rm_matrix) yt = rm_matrix_new(samples->affinity.columns, features.rows);
-    for (int i = 0; i < features.rows; i++) {
-        int sample = g_array_index(f->members, int, i), class = samples->class[sample];
+    const GArray *members = samples->basis->members[number];
+    f->prior = rows_of(&samples->prior, members);
+    g_auto(rm_matrix) pt = rm_matrix_transposed(&samples->basis->whitened[number]),
+                      qt = rm_matrix_transposed(&f->prior);
+    g_auto(rm_matrix) yt = rm_matrix_new(samples->affinity.columns, f->prior.rows);
+    for (int i = 0; i < f->prior.rows; i++) {
+        int sample = g_array_index(members, int, i), class = samples->class[sample];
         f->of_class[class] += samples->weight[sample];
         rm_matrix_row(&yt, class)[i] = 1;
     }
-    f->ptp = rm_matrix_products(&pt, &pt, pool);
     f->ytp = rm_matrix_products(&yt, &pt, pool);
     f->qtp = rm_matrix_products(&qt, &pt, pool);
     f->qtq = rm_matrix_products(&qt, &qt, pool);
@@ -139,10 +141,9 @@ static void gather_fold(const rm_training_samples *samples, int number, const rm
 
 static void clear_fold(fold *f)
 {
-    rm_matrix *parts[] = {&f->whitened, &f->prior, &f->ptp, &f->ytp, &f->qtp, &f->qtq, &f->ytq};
+    rm_matrix *parts[] = {&f->prior, &f->ytp, &f->qtp, &f->qtq, &f->ytq};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         rm_matrix_clear(parts[i]);
-    g_clear_pointer(&f->members, g_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(fold, clear_fold)
 
@@ -160,7 +161,6 @@ static fold sum_of_folds(const fold *folds, int left_out)
     for (int i = 0; i < RM_KERNEL_RIDGE_FOLDS; i++) {
         const fold *f = &folds[i];
         float included = i == left_out ? 0 : 1;
-        add_scaled(&sum.ptp, &f->ptp, included);
         add_scaled(&sum.ytp, &f->ytp, included);
         add_scaled(&sum.qtp, &f->qtp, included);
         add_scaled(&sum.qtq, &f->qtq, included);
@@ -171,12 +171,11 @@ static fold sum_of_folds(const fold *folds, int left_out)
     return sum;
 }
 
-/* Replaces each row b with (gram + ridge I)^-1 b, and the Gram matrix with its factor. */
-static void solve_ridge(rm_matrix *gram, float ridge, rm_matrix *rows)
+/* Replaces each row b with (factor factor^T)^-1 b. */
+static void solve(const rm_matrix *factor, rm_matrix *rows)
 {
-    rm_matrix_cholesky(gram, ridge);
-    rm_matrix_solve_lower(gram, rows);
-    rm_matrix_solve_upper(gram, rows);
+    rm_matrix_solve_lower(factor, rows);
+    rm_matrix_solve_upper(factor, rows);
 }
 
 /* A row a class. Each column of the prior is expected to be its related classes, in proportion to their samples. */
@@ -192,7 +191,8 @@ static rm_matrix regress_mean(fold *sum, const rm_matrix *affinity)
         for (int c = 0; c < mean.rows; c++)
             rm_matrix_row(&mean, c)[k] += (float)(MEAN_RIDGE * related[c] * (sum->of_class[c] + JITTER) / total);
     }
-    solve_ridge(&sum->qtq, MEAN_RIDGE, &mean);
+    rm_matrix_cholesky(&sum->qtq, MEAN_RIDGE);
+    solve(&sum->qtq, &mean);
     return mean;
 }
 
@@ -203,14 +203,15 @@ static void multiply(rm_matrix matrix, float factor)
 }
 
 /* Fits each class's indicator on all folds but one. Gives the weights of P and of Q, each with a row a class. */
-static void regress(const fold *folds, int left_out, const rm_matrix *affinity, rm_matrix *weights, rm_matrix *mean)
+static void regress(const fold *folds, int left_out, const rm_training_samples *samples, rm_matrix *weights,
+                    rm_matrix *mean)
 {
     g_auto(fold) sum = sum_of_folds(folds, left_out);
-    *mean = regress_mean(&sum, affinity);
+    *mean = regress_mean(&sum, &samples->affinity);
     g_auto(rm_matrix) ptq = rm_matrix_transposed(&sum.qtp), explained = rm_matrix_products(mean, &ptq, NULL);
     add_scaled(weights, &sum.ytp, 1);
     add_scaled(weights, &explained, -1);
-    solve_ridge(&sum.ptp, RIDGE, weights);
+    solve(&samples->basis->without[left_out], weights);
     double count = 0;
     for (int c = 0; c < mean->rows; c++)
         count += sum.of_class[c];
@@ -223,7 +224,7 @@ static void regress(const fold *folds, int left_out, const rm_matrix *affinity, 
 
 typedef struct {
     fold folds[RM_KERNEL_RIDGE_FOLDS];
-    const rm_matrix *affinity;
+    const rm_training_samples *samples;
     rm_kernel_ridge *head;
     rm_matrix *held_out;
 } cross_validation;
@@ -233,18 +234,18 @@ static void fit_without(void *context, int left_out)
 {
     const cross_validation *cv = context;
     g_auto(rm_matrix) weights = {0}, mean = {0};
-    regress(cv->folds, left_out, cv->affinity, &weights, &mean);
+    regress(cv->folds, left_out, cv->samples, &weights, &mean);
     if (left_out == RM_KERNEL_RIDGE_FOLDS) {
         add_scaled(&cv->head->weights, &weights, 1);
         cv->head->bias = rm_matrix_transposed(&mean);
         return;
     }
-    const fold *f = &cv->folds[left_out];
-    g_auto(rm_matrix) scores = rm_matrix_products(&f->whitened, &weights, NULL),
-                      of_prior = rm_matrix_products(&f->prior, &mean, NULL);
+    const rm_kernel_basis *basis = cv->samples->basis;
+    g_auto(rm_matrix) scores = rm_matrix_products(&basis->whitened[left_out], &weights, NULL),
+                      of_prior = rm_matrix_products(&cv->folds[left_out].prior, &mean, NULL);
     add_scaled(&scores, &of_prior, 1);
     for (int i = 0; i < scores.rows; i++)
-        memcpy(rm_matrix_row(cv->held_out, g_array_index(f->members, int, i)), rm_matrix_row(&scores, i),
+        memcpy(rm_matrix_row(cv->held_out, g_array_index(basis->members[left_out], int, i)), rm_matrix_row(&scores, i),
                (size_t)scores.columns * sizeof(float));
 }
 
@@ -277,24 +278,64 @@ static rm_matrix invert_lower(const rm_matrix *factor)
     return rm_matrix_transposed(&columns);
 }
 
-rm_kernel_ridge rm_kernel_ridge_fit(rm_training_samples *samples, rm_pool *pool, rm_matrix *held_out)
+static void factorise(void *without, int left_out)
 {
-    rm_kernel_ridge head = {0};
-    fit_standardisation(&samples->features, &head);
-    standardise(&head, &samples->features);
-    head.centres = choose_centres(samples);
-    g_auto(rm_matrix) factor = kernel(&head.centres, &head.centres, pool);
-    rm_matrix_cholesky(&factor, JITTER);
-    g_auto(rm_matrix) whitening = invert_lower(&factor);
+    rm_matrix_cholesky((rm_matrix *)without + left_out, RIDGE);
+}
 
-    *held_out = rm_matrix_new(samples->features.rows, samples->affinity.columns);
-    cross_validation cv = {.affinity = &samples->affinity, .head = &head, .held_out = held_out};
+rm_kernel_basis *rm_kernel_basis_new(rm_matrix *features, const uint8_t *class, const uint8_t *fold_of, rm_pool *pool)
+{
+    rm_kernel_basis *basis = g_new0(rm_kernel_basis, 1);
+    fit_standardisation(features, &basis->shape);
+    standardise(&basis->shape, features);
+    basis->shape.centres = choose_centres(features, class);
+    basis->factor = kernel(&basis->shape.centres, &basis->shape.centres, pool);
+    rm_matrix_cholesky(&basis->factor, JITTER);
+    g_auto(rm_matrix) whitening = invert_lower(&basis->factor);
+    for (int f = 0; f < RM_KERNEL_RIDGE_FOLDS; f++) {
+        basis->members[f] = RM_ARRAY_OF(int);
+        for (int i = 0; i < features->rows; i++)
+            if (fold_of[i] == f)
+                g_array_append_val(basis->members[f], i);
+        g_auto(rm_matrix) own = rows_of(features, basis->members[f]), gram = kernel(&own, &basis->shape.centres, pool);
+        basis->whitened[f] = rm_matrix_triangular_products(&gram, &whitening, pool);
+        g_auto(rm_matrix) pt = rm_matrix_transposed(&basis->whitened[f]), ptp = rm_matrix_lower_gram(&pt, pool);
+        for (int left_out = 0; left_out <= RM_KERNEL_RIDGE_FOLDS; left_out++)
+            if (left_out != f)
+                add_scaled(&basis->without[left_out], &ptp, 1);
+    }
+    rm_parallel_for(pool, RM_KERNEL_RIDGE_FOLDS + 1, factorise, basis->without);
+    return basis;
+}
+
+void rm_kernel_basis_free(rm_kernel_basis *basis)
+{
+    rm_kernel_ridge_clear(&basis->shape);
+    rm_matrix_clear(&basis->factor);
+    for (int f = 0; f < RM_KERNEL_RIDGE_FOLDS; f++) {
+        g_array_unref(basis->members[f]);
+        rm_matrix_clear(&basis->whitened[f]);
+    }
+    for (int f = 0; f <= RM_KERNEL_RIDGE_FOLDS; f++)
+        rm_matrix_clear(&basis->without[f]);
+    g_free(basis);
+}
+
+rm_kernel_ridge rm_kernel_ridge_fit(const rm_training_samples *samples, rm_pool *pool, rm_matrix *held_out)
+{
+    const rm_kernel_basis *basis = samples->basis;
+    rm_kernel_ridge head = {0};
+    add_scaled(&head.mean, &basis->shape.mean, 1);
+    add_scaled(&head.scale, &basis->shape.scale, 1);
+    add_scaled(&head.centres, &basis->shape.centres, 1);
+    *held_out = rm_matrix_new(samples->prior.rows, samples->affinity.columns);
+    cross_validation cv = {.samples = samples, .head = &head, .held_out = held_out};
     for (int f = 0; f < RM_KERNEL_RIDGE_FOLDS; f++)
-        gather_fold(samples, f, &head.centres, &whitening, pool, &cv.folds[f]);
+        gather_fold(samples, f, pool, &cv.folds[f]);
     rm_parallel_for(pool, RM_KERNEL_RIDGE_FOLDS + 1, fit_without, &cv);
     for (int f = 0; f < RM_KERNEL_RIDGE_FOLDS; f++)
         clear_fold(&cv.folds[f]);
-    rm_matrix_solve_upper(&factor, &head.weights); /* from weights of P to weights of K */
+    rm_matrix_solve_upper(&basis->factor, &head.weights); /* from weights of P to weights of K */
     float logit_scale = inverse_temperature(held_out, samples->class);
     multiply(head.weights, logit_scale);
     multiply(head.bias, logit_scale);

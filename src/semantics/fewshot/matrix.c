@@ -1,6 +1,7 @@
 #include "semantics/fewshot/matrix.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 #include "base/simd.h"
 
@@ -44,6 +45,7 @@ rm_matrix rm_matrix_transposed(const rm_matrix *matrix)
 typedef struct {
     const rm_matrix *a, *b;
     rm_matrix result;
+    bool lower_b, lower_result;
 } product;
 
 /* Rows beyond the last repeat it, and their sums are not stored. */
@@ -56,7 +58,8 @@ RM_INLINE void multiply_block(const product *p, int first_a, int first_b)
         b[j] = rm_matrix_row(p->b, MIN(first_b + j, p->b->rows - 1));
     rm_f8 sums[BLOCK_A][BLOCK_B] = {0};
     int whole = p->a->columns / LANES * LANES;
-    for (int k = 0; k < whole; k += LANES)
+    int end = p->lower_b ? MIN(whole, first_b + BLOCK_B) : whole;
+    for (int k = 0; k < end; k += LANES)
         for (int j = 0; j < BLOCK_B; j++)
             for (int i = 0; i < BLOCK_A; i++)
                 sums[i][j] += rm_f8_load(a[i] + k) * rm_f8_load(b[j] + k);
@@ -75,16 +78,32 @@ RM_INLINE void multiply_block(const product *p, int first_a, int first_b)
 static RM_KERNEL(void, multiply_band, (context, band), void *context, int band)
 {
     const product *p = context;
-    for (int j = 0; j < p->b->rows; j += BLOCK_B)
+    int end = p->lower_result ? MIN(p->b->rows, (band + 1) * BAND_ROWS) : p->b->rows;
+    for (int j = 0; j < end; j += BLOCK_B)
         for (int i = band * BAND_ROWS; i < MIN(p->a->rows, (band + 1) * BAND_ROWS); i += BLOCK_A)
             multiply_block(p, i, j);
 }
 
+static rm_matrix multiplied(product p, rm_pool *pool)
+{
+    p.result = rm_matrix_new(p.a->rows, p.b->rows);
+    rm_parallel_for(pool, (p.a->rows + BAND_ROWS - 1) / BAND_ROWS, multiply_band, &p);
+    return p.result;
+}
+
 rm_matrix rm_matrix_products(const rm_matrix *a, const rm_matrix *b, rm_pool *pool)
 {
-    product p = {a, b, rm_matrix_new(a->rows, b->rows)};
-    rm_parallel_for(pool, (a->rows + BAND_ROWS - 1) / BAND_ROWS, multiply_band, &p);
-    return p.result;
+    return multiplied((product){.a = a, .b = b}, pool);
+}
+
+rm_matrix rm_matrix_triangular_products(const rm_matrix *a, const rm_matrix *lower, rm_pool *pool)
+{
+    return multiplied((product){a, lower, .lower_b = true}, pool);
+}
+
+rm_matrix rm_matrix_lower_gram(const rm_matrix *a, rm_pool *pool)
+{
+    return multiplied((product){a, a, .lower_result = true}, pool);
 }
 
 /* The first `count` unknowns of L x = b, in place. */

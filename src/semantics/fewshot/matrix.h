@@ -31,6 +31,12 @@ rm_matrix rm_matrix_transposed(const rm_matrix *matrix);
 /* a b^T: the dot product of each row of a with each row of b. */
 rm_matrix rm_matrix_products(const rm_matrix *a, const rm_matrix *b, rm_pool *pool);
 
+/* The same in half the time, for a lower triangular b. */
+rm_matrix rm_matrix_triangular_products(const rm_matrix *a, const rm_matrix *lower, rm_pool *pool);
+
+/* a a^T, of which only the lower triangle holds. */
+rm_matrix rm_matrix_lower_gram(const rm_matrix *a, rm_pool *pool);
+
 /* Cholesky: replaces a symmetric matrix with the lower triangular L for which L L^T = matrix + ridge I. The ridge must
  * be positive and the matrix positive semi-definite. */
 void rm_matrix_cholesky(rm_matrix *matrix, float ridge);

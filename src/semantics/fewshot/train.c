@@ -1,7 +1,6 @@
 #include "semantics/fewshot/train.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "semantics/fewshot/cover_errors.h"
 #include "semantics/fewshot/samples.h"
@@ -149,18 +148,16 @@ static void estimate_errors(const rm_dataset *dataset, const GArray *samples, co
 
 typedef struct {
     const rm_sample_set *samples;
-    const uint8_t *classes, *folds;
+    const rm_kernel_basis *basis;
+    const uint8_t *classes;
     const float *weights;
     rm_pool *pool;
 } training;
 
 static rm_kernel_ridge fit_head(const training *t, rm_matrix prior, rm_matrix affinity, rm_matrix *held_out)
 {
-    const rm_matrix *original = &t->samples->features;
-    g_auto(rm_matrix) features = rm_matrix_new(original->rows, original->columns);
-    memcpy(features.values, original->values, sizeof(float) * features.rows * features.columns);
-    return rm_kernel_ridge_fit(&(rm_training_samples){features, prior, t->classes, t->folds, t->weights, affinity},
-                               t->pool, held_out);
+    return rm_kernel_ridge_fit(&(rm_training_samples){t->basis, prior, t->classes, t->weights, affinity}, t->pool,
+                               held_out);
 }
 
 static rm_matrix filled(int rows, int columns, float value)
@@ -222,7 +219,7 @@ static double mean_positive_weight(const GArray *samples)
     return sum / count;
 }
 
-static rm_fewshot_model *fit_model(const rm_dataset *dataset, const rm_backbone *backbone, const rm_sample_set *samples,
+static rm_fewshot_model *fit_model(const rm_dataset *dataset, const rm_backbone *backbone, rm_sample_set *samples,
                                    rm_pool *pool, reefmap_accuracy *accuracy, reefmap_error *error)
 {
     g_autoptr(rm_fewshot_model) model = g_new0(rm_fewshot_model, 1);
@@ -244,7 +241,8 @@ static rm_fewshot_model *fit_model(const rm_dataset *dataset, const rm_backbone 
         weights[i] = sample->weight > 0 ? (float)(sample->weight / mean_weight) : 1;
     }
     g_auto(rm_matrix) held_out = {0};
-    choose_head(&(training){samples, classes, folds, weights, pool}, backbone, count, model, &held_out);
+    g_autoptr(rm_kernel_basis) basis = rm_kernel_basis_new(&samples->features, classes, folds, pool);
+    choose_head(&(training){samples, basis, classes, weights, pool}, backbone, count, model, &held_out);
     *accuracy = (reefmap_accuracy){.unit = close_ups ? "close-ups" : "points",
                                    .held_out = holds_out_strips(dataset) ? "strips of the pictures" : "pictures"};
     score(model, count, &held_out, classes, close_ups ? total / (int)dataset->list->len : 1, accuracy);
