@@ -2,6 +2,7 @@
 """Prints each figure of speed beside its target. Run it on two cores with nothing else running."""
 
 import argparse
+import csv
 import json
 import os
 import shutil
@@ -10,13 +11,15 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.parse
 import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from board import filmed
 
-ROWS = ["path", "masks", "builtin", "b2", "stills", "plot", "serial", "app", "4k"]
+ROWS = ["path", "masks", "builtin", "b2", "stills", "plot", "serial", "app", "commands", "tools", "4k"]
 COLMAP_CORE_SECONDS = dict(staghorn=416, dunes=104)  # its sparse model, from all pairs: run_colmap.py
 # A camera's 4K is full of grain, which is most of the work of decoding it.
 TO_4K = (
@@ -32,9 +35,10 @@ class Cost:
     megabytes: float  # of memory, at most
 
 
-def run(*command: str | Path) -> Cost:
+def run(*command: str | Path, quiet: bool = False) -> Cost:
     start = time.monotonic()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdin=subprocess.DEVNULL).pid, 0)
+    said = subprocess.DEVNULL if quiet else None
+    _, status, usage = os.wait4(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=said, stderr=said).pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(map(str, command))}")
     return Cost(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
@@ -98,19 +102,101 @@ class Bench:
         work, serial = map(float, table.splitlines()[-1].split()[1:3])
         show("serial share, %", 100 * serial / work, "4")
 
+    def cost(self, what: str, *words: str | Path) -> None:
+        spent = run(self.program, *words, quiet=True)
+        show(f"{what}, core-s", spent.cores, f"{spent.megabytes:.0f} MB")
+
+    def tools(self, scene: Path, seconds: int) -> None:
+        """The commands that need no survey, on the start of a dive."""
+        out, dive = self.survey.with_name(f"tools-{seconds}"), (scene / "video.mp4", f"--to={seconds}")
+        out.mkdir()
+        self.cost("targets", "targets", "-o", out / "targets")
+        self.cost(f"calibrate, {seconds} s", "calibrate", *dive, "-o", out / "lens.json")
+        self.cost(f"segment, {seconds} s", "segment", *dive, "--model=builtin", "-o", out / "masks")
+        self.cost(f"detect, {seconds} s", "detect", *dive, "--boxes", scene / "boxes.csv", "-o", out / "counts")
+        masks = "--masks", scene / "masks", f"--frames={seconds}"
+        self.cost(f"teach, {seconds} frames", "teach", scene / "video.mp4", *masks, "-o", out / "taught.model")
+
+    def commands(self, survey: Path) -> None:
+        """Those that work from a finished survey, which they change."""
+        summary = json.loads((survey / "summary.json").read_text())
+        print(f"{summary['surface']['points']} points, {summary['colonies']['listed']} colonies")
+        cost = self.cost
+        cost("methods", "methods", survey)
+        cost("update", "update", survey)
+        cost("scale", "scale", survey, "--altitude", str(summary["swim"]["altitude_m"] or 1.5))
+        cost("verify --draw 300", "verify", survey, "--draw=300")
+        cost("verify", "verify", survey, label_as_the_model(survey))
+        cost("compare with itself", "compare", survey, survey)
+        cost("teach --draw 120", "teach", survey, "--draw=120")
+
     def app(self, survey: Path) -> None:
-        command = [str(self.program), "app", str(survey.parent), "--no-browser"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                assert server.stdout
-                home, token = server.stdout.readline().strip().split("/?")
-                direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-                start = time.monotonic()
-                for request in "open", "state":
-                    direct.open(f"{home}/{request}?{token}&survey={survey.name}").read()
-                show(f"the app shows the colonies of {survey.name}, s", time.monotonic() - start, "2 for 50 m")
-            finally:
-                server.terminate()
+        with App(self.program, survey) as app:
+            start = time.monotonic()
+            about, state = app.ask("open"), app.ask("state")
+            show(f"the app shows the colonies of {survey.name}, s", time.monotonic() - start, "2 for 50 m")
+            colony = max(state["colonies"], key=lambda colony: colony["diameter_m"])
+            (x, y), cell, reach = colony["core"], about["voxel"], colony["diameter_m"]
+            window = dict(left=x - 128 * cell, top=y + 128 * cell, cell=cell)
+            line = f"LINESTRING({x - reach} {y}, {x + reach} {y})"
+            square = f"POLYGON(({x} {y}, {x + 0.3} {y}, {x + 0.3} {y + 0.3}, {x} {y + 0.3}, {x} {y}))"
+            for request in "status", "details", "picking", "state":
+                app.ask(request)
+            app.ask("tile", level=0, column=0, row=0)
+            app.ask("photo", frame=colony["frame"])
+            app.ask("photo-outline", number=colony["number"])
+            app.ask("cover", columns=1024, rows=1024, **window)
+            for _ in range(2):  # the first loads a network
+                app.ask("outline", dict(clicks=[[x, y, True]]), **window | dict(cell=256 * cell))
+            app.ask("reshape", dict(colony=colony["anchor"], stroke=line))
+            edits = dict(confirm="", split=line, add=square, paint=square, delete="")
+            for action, outline in edits.items():
+                row = {"action": action, "colony": colony["anchor"], "class": colony["class"], "outline": outline}
+                done = app.ask("edit", dict(add=[row | dict(reference=about["reference"])]), note=action)
+                app.ask("edit", dict(remove=[done["edits"][-1]["id"]]), note="undo")
+            app.ask("labels", dict(purpose="check", changes=[]))
+            app.ask("choose", dict(path=str(Path(app.ask("details")["summary"]["inputs"][0]).parent)))
+            app.ask("recording", recordings=0)
+            app.ask("frame", recordings=0, share=0.5, width=960)
+
+
+class App:
+    """Prints the server's processor time for each request, and its peak memory so far."""
+
+    def __init__(self, program: Path, survey: Path) -> None:
+        command = [str(program), "app", str(survey.parent), "--no-browser"]
+        self.server, self.survey = subprocess.Popen(command, stdout=subprocess.PIPE, text=True), survey.name
+        assert self.server.stdout
+        self.home, self.token = self.server.stdout.readline().strip().split("/?")
+
+    def __enter__(self) -> "App":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.server.terminate()
+        self.server.communicate()
+
+    def core_seconds(self) -> float:
+        fields = Path(f"/proc/{self.server.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def ask(self, request: str, body: dict[str, Any] | None = None, note: str = "", **fields: Any) -> Any:
+        query, before = urllib.parse.urlencode(dict(fields, survey=self.survey)), self.core_seconds()
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        reply = direct.open(f"{self.home}/{request}?{self.token}&{query}", json.dumps(body).encode() if body else None)
+        answer = json.load(reply) if reply.headers.get_content_type() == "application/json" else reply.read()
+        peak = int(Path(f"/proc/{self.server.pid}/status").read_text().partition("VmHWM:")[2].split()[0])
+        show(f"/{request} {note}, core-s", self.core_seconds() - before, f"{peak / 1024:.0f} MB")
+        return answer
+
+
+def label_as_the_model(survey: Path) -> Path:
+    check, path = json.loads((survey / "check/check.json").read_text()), survey / "check/agreed.csv"
+    names = {int(row["id"]): row["name"] for row in csv.DictReader(check["classes"].splitlines())}
+    with path.open("w", newline="") as file:
+        rows = [(*place, names.get(given, "")) for *place, given in check["points"]]
+        csv.writer(file).writerows([("Name", "Row", "Column", "Label code"), *rows])
+    return path
 
 
 def in_4k(scene: Path) -> str:
@@ -125,12 +211,16 @@ def main() -> None:
     parser.add_argument("program", type=Path, help="the reefmap executable, in its build folder")
     parser.add_argument("rows", nargs="*", help=f"of {', '.join(ROWS)}; by default all but 4k whose input is given")
     parser.add_argument("--seed", type=int, default=14, help="of calm")
-    parser.add_argument("--transect", default="short-transect:11", help="scene:seed for masks, serial and app")
+    parser.add_argument(
+        "--transect", default="short-transect:11", help="scene:seed for masks, serial, app and commands"
+    )
     parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--b2", help="coralscapes, or the folder of a SegFormer-B2 with any weights")
     parser.add_argument("--data", type=Path, help="the public data, for stills")
     parser.add_argument("--plot", type=Path, help="a folder of photos, as from plot.py")
-    parser.add_argument("--survey", type=Path, help="for app, in place of the transect's")
+    parser.add_argument(
+        "--survey", type=Path, help="for app and commands, which get a copy, in place of the transect's"
+    )
     args = parser.parse_args()
     needs = dict(b2=args.b2, stills=args.data, plot=args.plot)
     rows = args.rows or [row for row in ROWS[:-1] if needs.get(row, True)]
@@ -144,10 +234,19 @@ def main() -> None:
         bench = Bench(args.program.resolve(), Path(work) / "survey", args.runs)
         if "path" in rows:
             bench.over_decoding("--until path", "2", small, "video.mp4", "--until=path")
-        if "masks" in rows or ("app" in rows and not args.survey):
+        if "masks" in rows or ({"app", "commands"} & set(rows) and not args.survey):
             bench.whole("540p with masks", "8", transect, "--masks", transect / "masks")
+        finished = bench.survey.with_name(name)
+        if args.survey:
+            shutil.copytree(args.survey, finished, ignore=shutil.ignore_patterns("reefmap-work"))
+        elif "masks" in rows or {"app", "commands"} & set(rows):
+            bench.survey.rename(finished)
+        if "commands" in rows:
+            bench.commands(finished)
         if "app" in rows:
-            bench.app(args.survey or bench.survey.rename(bench.survey.with_name(name)))
+            bench.app(finished)
+        for seconds in (3, 12) if "tools" in rows else ():
+            bench.tools(small, seconds)
         if "builtin" in rows:
             bench.whole("1080p with the built-in model", "3", large, "--model=builtin")
         if "b2" in rows:

@@ -137,6 +137,12 @@ def measure_few_points(program: Path, data: Path, work: Path, seed: int, sampler
         known = truth != UNKNOWN
         table += np.bincount(2 * (truth[known] == 1) + (given[known] == 2), minlength=4).reshape(2, 2)
     table *= 100 / table.sum()
+    with (work / "masks/label_errors.csv").open(encoding="utf-8-sig") as file:
+        errors = next(row for row in csv.DictReader(file) if row["name"] == "hard coral")
+    given_cover, spread = table[:, 1].sum(), 1.96 * float(errors["cover_error"])  # as semantics/label_errors.c has it
+    below = max(spread, given_cover * (1 - float(errors["precision"] or 0) / 100))
+    above = max(spread, given_cover * (100 / max(float(errors["recall"] or 0), 10) - 1))
+    print(f"the model's own part of that cover's interval: {given_cover - below:.1f} to {given_cover + above:.1f}%")
     print(
         f"points on hard coral: {sum(row[3] == 'hard coral' for row in rows)}; its cover: true {table[1].sum():.1f}%, "
         f"given {table[:, 1].sum():.1f}%; its IoU {100 * table[1, 1] / (100 - table[0, 0]):.1f}"
