@@ -10,7 +10,7 @@
 #include "metrics/unmapped.h"
 
 static const double SECTION_LENGTH = 2;   /* metres */
-static const double MAX_COARSE = 1.0 / 3; /* of all colonies' planar area, past which the picture is poor */
+static const double MAX_COARSE = 1.0 / 3; /* of the listed colonies' planar area, past which the picture is poor */
 
 static const char STAGE[] = "measuring colonies";
 
@@ -85,10 +85,13 @@ static int list_colonies(const rm_candidates *candidates, const site *at, const 
             rm_faces_apply(at->faces, &results[i].colony);
         results[i].colony.edited |= results[i].colony.confirmed; /* only now, since that keeps its listed sizes */
     }
-    *coarse = coarse_share_of(results, count);
-    for (int i = 0; i<count && * coarse> MAX_COARSE && !at->stills; i++)
-        rm_colony_allow_for_poor_picture(&results[i].colony, *coarse);
     judge(candidates, at, ecology, results, counts);
+    *coarse = coarse_share_of(results, count);
+    if (*coarse > MAX_COARSE && !at->stills) {
+        for (int i = 0; i < count; i++)
+            rm_colony_allow_for_poor_picture(&results[i].colony, *coarse);
+        judge(candidates, at, ecology, results, (int[STANDINGS]){0}); /* again, for the wider intervals */
+    }
     qsort(results, count, sizeof *results, in_listing_order);
     ecology->colony_count = counts[LISTED];
     ecology->too_small = counts[TOO_SMALL];

@@ -141,7 +141,7 @@ function checkColonies(colonies) {
     byModel && "The model misses many small colonies and joins others, so review them before you publish a count.",
     cut > 0 && `The edge of the map cuts ${cut}, whose sizes are lower bounds.`,
     uncounted > 0 && `Counts and densities leave out ${uncounted} centred off the map.`,
-    unmeasured > 0 && `${unmeasured} are too thin, or were seen too little, for a volume.`,
+    unmeasured > 0 && `${unmeasured} are too thin, or were seen too little or too poorly, for a volume.`,
     doubtful > 0 && `${doubtful} are worth a look, and are shown under the maps.`,
     DATA.counts.edits > 0 && `Your edits made ${counted(DATA.counts.edits, "correction")}.`,
     DATA.counts.unmatchedEdits > 0 && `${counted(DATA.counts.unmatchedEdits, "edit")} matched nothing here.`,
