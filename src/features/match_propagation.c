@@ -10,7 +10,6 @@ static const float MIN_RADIUS = 3;        /* pixels, of a search */
 static const float RADIUS_SHARE = 0.3F;   /* of the way from the match, for relief and foreshortening */
 static const float MAX_WARP_CHANGE = 0.5F;
 static const double MAX_DISTANCE = 0.47; /* between descriptors of unit length */
-enum { MAX_SEARCHES = 6 }; /* for one keypoint's partner; most keypoints have none, and many matches around them */
 
 /* (c, s) is the keypoint's size and angle as a complex number. */
 typedef struct {
@@ -18,7 +17,6 @@ typedef struct {
     int keypoint;
     int partner; /* a site of the other picture, or -1 */
     int32_t dot; /* with it, or what a partner must exceed */
-    int searches;
 } site;
 
 /* A picture's keypoints, cell by cell. */
@@ -54,8 +52,7 @@ static picture picture_new(const GArray *keypoints)
                             k->size * sinf(k->angle),
                             p.cells.items[i],
                             -1,
-                            rm_dot_at_distance(MAX_DISTANCE),
-                            .searches = 0};
+                            rm_dot_at_distance(MAX_DISTANCE)};
         p.site_of[p.cells.items[i]] = i;
     }
     return p;
@@ -122,13 +119,11 @@ static RM_KERNEL(void, spread_from, (p, in_a), propagation *p, int in_a)
     for (int row = w.top; row < w.bottom; row++) {
         const int *first = p->a.cells.first + (ptrdiff_t)row * p->a.columns;
         for (int i = first[w.left]; i < first[w.right]; i++) {
-            site *a = &p->a.sites[i];
+            const site *a = &p->a.sites[i];
             float dx = a->x - from.x, dy = a->y - from.y, u = c * dx - s * dy, v = s * dx + c * dy;
-            if (!((a->partner < 0) & (a->searches < MAX_SEARCHES) & (dx * dx + dy * dy < REACH * REACH)))
-                continue;
-            a->searches++;
-            seek(p, i, to.x + u, to.y + v, c * a->c - s * a->s, s * a->c + c * a->s,
-                 MIN_RADIUS + RADIUS_SHARE * sqrtf(u * u + v * v));
+            if (a->partner < 0 && dx * dx + dy * dy < REACH * REACH)
+                seek(p, i, to.x + u, to.y + v, c * a->c - s * a->s, s * a->c + c * a->s,
+                     MIN_RADIUS + RADIUS_SHARE * sqrtf(u * u + v * v));
         }
     }
 }
