@@ -22,7 +22,8 @@ static bool find_colonies(rm_run *run, const rm_recall *recall, json_t *manifest
                           reefmap_error *error)
 {
     g_auto(rm_reconstruction) reef = {0};
-    if (!rm_reconstruction_load(&reef, &run->stages, error) || !rm_check_same_swim(recall, &reef, error))
+    if (!rm_reconstruction_load(&reef, &run->stages, run->session.job.pool, error) ||
+        !rm_check_same_swim(recall, &reef, error))
         return false;
     rm_recall_carry_scale(recall, run, &reef);
     if (!rm_given_scale_find(&reef, &run->options.scale, run->distances, scale, &run->session.job, error) ||
@@ -48,7 +49,8 @@ static reefmap_survey *publish(rm_run *run, json_t *manifest, const rm_scale_res
     g_auto(rm_stages) stages = rm_archive_open(archive, json_object_get(manifest, "stages"));
     g_auto(rm_reconstruction) reef = {0};
     if (!rm_archive_write(&run->stages, archive, error) || !rm_manifest_write(run, manifest, scale, error) ||
-        !rm_reconstruction_load(&reef, &stages, error) || !rm_write_results(run, &reef, manifest, scale, error) ||
+        !rm_reconstruction_load(&reef, &stages, run->session.job.pool, error) ||
+        !rm_write_results(run, &reef, manifest, scale, error) ||
         !rm_folder_publish(&run->folder, RM_SUMMARY_NAME, error))
         return NULL;
     return reefmap_survey_open(run->folder.path, error);

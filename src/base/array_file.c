@@ -56,7 +56,7 @@ void rm_array_write(rm_output *output, const rm_array_id *id, const void *items,
         fwrite(items, id->item_size, count, output->stream);
 }
 
-void rm_array_write_packed(rm_output *output, const rm_array_id *id, const void *items, size_t count)
+void rm_array_pack(GByteArray *records, const rm_array_id *id, const void *items, size_t count)
 {
     size_t item_size = id->item_size, size = count * item_size;
     g_autofree uint8_t *planes = g_malloc(size + 1);
@@ -71,14 +71,19 @@ void rm_array_write_packed(rm_output *output, const rm_array_id *id, const void 
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(QUICK_DEFLATE);
     guint64 packed_size = libdeflate_deflate_compress(compressor, planes, size, packed, size);
     libdeflate_free_compressor(compressor);
-    if (!packed_size) { /* it would grow */
-        rm_array_write(output, id, items, count);
-        return;
-    }
-    array_header header = {*id, (guint32)count | PACKED, libdeflate_crc32(0, packed, packed_size)};
-    fwrite(&header, sizeof header, 1, output->stream);
-    fwrite(&packed_size, sizeof packed_size, 1, output->stream);
-    fwrite(packed, 1, packed_size, output->stream);
+    const void *stored = packed_size ? packed : items; /* unless it would grow */
+    size_t stored_size = packed_size ? packed_size : size;
+    array_header header = {*id, (guint32)count | (packed_size ? PACKED : 0), libdeflate_crc32(0, stored, stored_size)};
+    g_byte_array_append(records, (const guint8 *)&header, sizeof header);
+    g_byte_array_append(records, (const guint8 *)&packed_size, packed_size ? sizeof packed_size : 0);
+    g_byte_array_append(records, stored, (guint)stored_size);
+}
+
+void rm_array_write_packed(rm_output *output, const rm_array_id *id, const void *items, size_t count)
+{
+    g_autoptr(GByteArray) record = g_byte_array_new();
+    rm_array_pack(record, id, items, count);
+    fwrite(record->data, 1, record->len, output->stream);
 }
 
 /* Sums up to four planes at once, since each sum waits for its last step. */

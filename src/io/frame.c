@@ -38,15 +38,28 @@ void rm_frame_clear(rm_frame *frame)
     rm_image_clear(&frame->cr);
 }
 
+/* As rm_byte. */
+RM_INLINE uint32_t level(float value)
+{
+    int whole = (int)(value + 0.5F);
+    return (uint32_t)MIN(MAX(whole, 0), UINT8_MAX);
+}
+
 static RM_KERNEL(void, ycbcr_to_rgb, (luma, cb, cr, count, rgb), const uint8_t *restrict luma,
                  const uint8_t *restrict cb, const uint8_t *restrict cr, size_t count, uint8_t *restrict rgb)
 {
-    for (size_t i = 0; i < count; i++) {
-        float y = luma[i], blue = CB_SPAN * (float)(cb[i] - RM_NO_CHROMA),
-              red = CR_SPAN * (float)(cr[i] - RM_NO_CHROMA);
-        rgb[3 * i] = rm_byte(y + red);
-        rgb[3 * i + 1] = rm_byte(y - RED / GREEN * red - BLUE / GREEN * blue);
-        rgb[3 * i + 2] = rm_byte(y + blue);
+    enum { RUN = 256 };
+    for (size_t first = 0; first < count; first += RUN) {
+        uint32_t words[RUN]; /* compilers interleave three bytes slowly */
+        size_t length = MIN(RUN, count - first);
+        for (size_t k = 0, i = first; k < length; k++, i++) {
+            float y = luma[i], blue = CB_SPAN * (float)(cb[i] - RM_NO_CHROMA),
+                  red = CR_SPAN * (float)(cr[i] - RM_NO_CHROMA);
+            words[k] = GUINT32_TO_LE(level(y + red) | level(y - RED / GREEN * red - BLUE / GREEN * blue) << 8 |
+                                     level(y + blue) << 16);
+        }
+        for (size_t k = 0; k < length; k++) /* the last runs into the image's slack */
+            memcpy(rgb + 3 * (first + k), &words[k], sizeof *words);
     }
 }
 

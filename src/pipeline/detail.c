@@ -25,7 +25,7 @@ int rm_detail_tile_count(const rm_stages *stages)
 
 rm_surface *rm_detail_tile(const rm_stages *stages, int tile, reefmap_error *error)
 {
-    return rm_surface_load(tile_file(stages, tile), error);
+    return rm_surface_load(tile_file(stages, tile), NULL, error);
 }
 
 static bool save_tile(void *context, const rm_surface *tile, reefmap_error *error)

@@ -413,7 +413,7 @@ static bool keep_pictures(const char *folder, const char *archive, json_t *manif
 static bool draw_mosaics(const rm_stages *stages, json_t *manifest, const rm_job *job, reefmap_error *error)
 {
     g_auto(rm_reconstruction) reef = {0};
-    bool drawn = rm_reconstruction_load(&reef, stages, error) &&
+    bool drawn = rm_reconstruction_load(&reef, stages, NULL, error) &&
                  rm_make_folder(rm_stage_file(stages, RM_STAGE_MOSAIC, NULL), error);
     for (int part = 0; drawn && part < reef.map->part_count; part++) {
         g_auto(rm_orthomosaic) mosaic = {0};

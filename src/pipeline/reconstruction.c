@@ -68,10 +68,10 @@ const json_t *rm_reconstruction_imported(const rm_reconstruction *reef, int part
     return json_array_get(rm_json_at(rm_stage_facts(reef->stages, RM_STAGE_PATH), "imported.parts"), (size_t)part);
 }
 
-bool rm_reconstruction_load(rm_reconstruction *reef, const rm_stages *stages, reefmap_error *error)
+bool rm_reconstruction_load(rm_reconstruction *reef, const rm_stages *stages, rm_pool *pool, reefmap_error *error)
 {
     rm_stage last_map = rm_last_map_stage(stages);
-    *reef = (rm_reconstruction){stages, .footage = rm_saved_footage_info(stages)};
+    *reef = (rm_reconstruction){stages, pool, .footage = rm_saved_footage_info(stages)};
     reef->keyframes = rm_keyframe_store_open(rm_stage_file(stages, RM_STAGE_PATH, RM_KEYFRAMES_FILE), error);
     reef->map = reef->keyframes ? rm_map_load(rm_stage_file(stages, last_map, RM_MAP_FILE), error) : NULL;
     return reef->map && rm_saved_drift(stages, &reef->drift, error) && load_labels(reef, error) &&
@@ -92,5 +92,5 @@ void rm_reconstruction_clear(rm_reconstruction *reef)
 rm_surface *rm_reconstruction_surface(const rm_reconstruction *reef, int part, reefmap_error *error)
 {
     rm_stage stage = reef->labels ? RM_STAGE_LABELS : RM_STAGE_SURFACE;
-    return rm_surface_load(rm_stage_part_file(reef->stages, stage, part), error);
+    return rm_surface_load(rm_stage_part_file(reef->stages, stage, part), reef->pool, error);
 }

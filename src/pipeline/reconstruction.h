@@ -24,6 +24,7 @@
 /* It has labels or boxes, or neither. */
 typedef struct {
     const rm_stages *stages;
+    rm_pool *pool;
     rm_footage_info footage;
     rm_keyframe_store *keyframes;
     rm_map *map;
@@ -35,8 +36,8 @@ typedef struct {
     rm_field_data field;
 } rm_reconstruction;
 
-/* From a run's stages or an archive's, which it borrows. Clear it even if this fails. */
-bool rm_reconstruction_load(rm_reconstruction *reef, const rm_stages *stages, reefmap_error *error);
+/* From a run's stages or an archive's, which it borrows with the pool. Clear it even if this fails. */
+bool rm_reconstruction_load(rm_reconstruction *reef, const rm_stages *stages, rm_pool *pool, reefmap_error *error);
 void rm_reconstruction_clear(rm_reconstruction *reef);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rm_reconstruction, rm_reconstruction_clear)
 

@@ -54,7 +54,8 @@ bool rm_saved_survey_open(rm_saved_survey *survey, const char *folder, const rm_
     survey->options.footage.paths = (const char *const *)survey->footage;
     survey->distances = rm_picked_distances_from_json(json_object_get(survey->manifest, "distances"));
     survey->stages = rm_archive_open(survey->archive, json_object_get(survey->manifest, "stages"));
-    if (!rm_options_check(&survey->options, error) || !rm_reconstruction_load(&survey->reef, &survey->stages, error))
+    if (!rm_options_check(&survey->options, error) ||
+        !rm_reconstruction_load(&survey->reef, &survey->stages, job->pool, error))
         return false;
     survey->scale = scale_in_force(survey);
     return true;

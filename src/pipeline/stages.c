@@ -179,7 +179,8 @@ static bool fuse(rm_run *run, const rm_map *tracked, const rm_map *joined, reefm
         /* Beside two steps that are mostly serial. */
         rm_task *beside = part == 0 ? rm_task_start(archived.pool, compress_keyframes, &archived) : NULL;
         bool saved = rm_surface_fill_holes(surface, joined, depths, keyframes, &run->session.job, error) &&
-                     rm_surface_save_compact(surface, rm_stage_part_file(&run->stages, RM_STAGE_SURFACE, part), error);
+                     rm_surface_save_compact(surface, rm_stage_part_file(&run->stages, RM_STAGE_SURFACE, part),
+                                             run->session.job.pool, error);
         rm_task_finish(beside);
         if (!saved || !rm_first_error(&archived.error, 1, error))
             return false;
@@ -219,11 +220,12 @@ static bool label_surfaces(rm_run *run, rm_labeller *labeller, const rm_map *map
     g_autoptr(rm_label_cache) labels = rm_label_cache_new();
     for (int part = 0; part < map->part_count; part++) {
         g_autoptr(rm_surface) surface =
-            rm_surface_load(rm_stage_part_file(&run->stages, RM_STAGE_SURFACE, part), error);
+            rm_surface_load(rm_stage_part_file(&run->stages, RM_STAGE_SURFACE, part), run->session.job.pool, error);
         if (!surface ||
             !rm_surface_fuse_labels(surface, &pictures, filmed.stills, labeller, labels, &run->session.job, error) ||
             (part == 0 && !check_tape(run, surface, info->classes, map, error)) ||
-            !rm_surface_save_compact(surface, rm_stage_part_file(&run->stages, RM_STAGE_LABELS, part), error))
+            !rm_surface_save_compact(surface, rm_stage_part_file(&run->stages, RM_STAGE_LABELS, part),
+                                     run->session.job.pool, error))
             return false;
     }
     add_fact(run, RM_STAGE_LABELS, "labels",
@@ -243,7 +245,7 @@ static bool detect_boxes(rm_run *run, const rm_labeller_info *info, const rm_map
     int frames = 0;
     for (int part = 0; part < map->part_count; part++) {
         g_autoptr(rm_surface) surface =
-            rm_surface_load(rm_stage_part_file(&run->stages, RM_STAGE_SURFACE, part), error);
+            rm_surface_load(rm_stage_part_file(&run->stages, RM_STAGE_SURFACE, part), run->session.job.pool, error);
         if (!surface || !rm_surface_detect(surface, info->detector, &pictures, filmed->full_width, filmed->full_height,
                                            boxes, &frames, &run->session.job, error))
             return false;

@@ -27,11 +27,27 @@ void rm_boundary_picture_size(const rm_network *network, int *width, int *height
 
 bool rm_boundaries_find(rm_network *network, const rm_image *rgb, rm_boundaries *boundaries, reefmap_error *error)
 {
-    g_auto(rm_tensor) input = rm_tensor_from_box(rgb, 0, 0, rgb->width, rgb->height);
+    return rm_boundaries_find_between(network, rgb, 0, 1, boundaries, error);
+}
+
+bool rm_boundaries_find_between(rm_network *network, const rm_image *rgb, double top, double bottom,
+                                rm_boundaries *boundaries, reefmap_error *error)
+{
+    enum { STRIDE = 32, OUTPUT_STRIDE = 2, CONTEXT = 12, MIN_ROWS = 6 * STRIDE };
+    int first = MAX((int)(top * rgb->height) - CONTEXT, 0),
+        end = MIN((int)(bottom * rgb->height) + CONTEXT, rgb->height);
+    int rows = MIN(MAX((end - first + STRIDE - 1) / STRIDE * STRIDE, MIN_ROWS), rgb->height);
+    first = CLAMP((first + end - rows) / 2, 0, rgb->height - rows) / OUTPUT_STRIDE;
+    g_auto(rm_tensor) input = rm_tensor_from_box(rgb, 0, first * OUTPUT_STRIDE, rgb->width, rows);
     rm_tensor outputs[2] = {0};
     bool ran = rm_network_run(network, &input, outputs, G_N_ELEMENTS(outputs), error);
-    *boundaries = (rm_boundaries){(int)outputs[0].shape[3], (int)outputs[0].shape[2], outputs[0], outputs[1]};
-    for (int i = 0; ran && i < boundaries->width * boundaries->height; i++)
+    *boundaries = (rm_boundaries){(int)outputs[0].shape[3],
+                                  rgb->height / OUTPUT_STRIDE,
+                                  first,
+                                  first + (int)outputs[0].shape[2],
+                                  outputs[0],
+                                  outputs[1]};
+    for (int i = 0; ran && i < boundaries->width * (boundaries->bottom - first); i++)
         outputs[0].values[i] = 1 / (1 + expf(-outputs[0].values[i]));
     return ran;
 }
@@ -40,7 +56,8 @@ float rm_embedding_distance(const rm_boundaries *boundaries, int first, int seco
 {
     const float *plane = boundaries->embedding.values;
     float square = 0;
-    for (int k = 0; k < RM_EMBEDDING_SIZE; k++, plane += (ptrdiff_t)boundaries->width * boundaries->height)
+    for (int k = 0; k < RM_EMBEDDING_SIZE;
+         k++, plane += (ptrdiff_t)boundaries->width * (boundaries->bottom - boundaries->top))
         square += (plane[first] - plane[second]) * (plane[first] - plane[second]);
     return sqrtf(square) / 2;
 }

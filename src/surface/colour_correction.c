@@ -1,5 +1,6 @@
 #include "surface/colour_correction.h"
 
+#include "base/simd.h"
 #include "solve/block_cholesky.h"
 
 /* Linear light is taken as the square of the stored value, which is near enough to sRGB to even colours out. */
@@ -198,13 +199,13 @@ static void fit_channel(const sampling *s, rm_block_system *system, int channel,
 }
 
 /* The (2,2) Pade form of exp(-t), good to 1% where transmission is above MIN_TRANSMISSION. */
-static float transmission_of(const rm_water_model *water, int channel, float range)
+RM_INLINE float transmission_of(const rm_water_model *water, int channel, float range)
 {
     float t = MIN(water->attenuation[channel] * range, 3.0F);
     return MAX((12 - 6 * t + t * t) / (12 + 6 * t + t * t), MIN_TRANSMISSION);
 }
 
-static float radiance(const rm_water_model *water, int listed, int channel, float seen, float range)
+RM_INLINE float radiance(const rm_water_model *water, int listed, int channel, float seen, float range)
 {
     float transmission = transmission_of(water, channel, range), light = seen / water->exposure[listed][channel];
     return MAX(light - water->backscatter[channel] * (1 - transmission), MIN_KEPT * light) / transmission;
@@ -308,7 +309,7 @@ void rm_water_model_clear(rm_water_model *water)
 }
 
 /* Highlights roll off instead of clipping. */
-static uint8_t encoded(float light)
+RM_INLINE uint8_t encoded(float light)
 {
     const float knee = 0.6F, over = MAX(light - knee, 0);
     return (uint8_t)(255 * sqrtf(light - over + over / (1 + over / (1 - knee))) + 0.5F);
@@ -319,32 +320,66 @@ static float between_bands(const float *values, float band)
     return values[(int)band] + (values[(int)band + 1] - values[(int)band]) * (band - (float)(int)band);
 }
 
+enum { RUN = 64, GAIN_STEP = 4 };
+
+/* Some cells of a row, in arrays so that the loops over them are vectorised. */
+typedef struct {
+    float light[3][RUN], range[RUN], gain[RUN], red_from_green[RUN], blue_kept[RUN];
+    uint8_t encoded[3][RUN];
+} cells;
+
 /* Where nearly all the light is backscatter, the hue of the rest is the model's error, so it fades to grey. */
-static rm_colour corrected(const rm_water_model *water, int listed, rm_colour seen, float range, float gain)
+RM_INLINE void correct(const rm_water_model *restrict water, int listed, cells *restrict run)
 {
-    float light[3] = {seen.red, seen.green, seen.blue}, band = band_of(water, range);
-    float green = light[1] * light[1] / (255 * 255) / water->exposure[listed][1];
-    float direct = 1 - water->backscatter[1] * (1 - transmission_of(water, 1, range)) / (green + 1e-6F);
+    for (int i = 0; i < RUN; i++) {
+        float light[3], range = run->range[i], green = run->light[1][i] / water->exposure[listed][1];
+        float direct = 1 - water->backscatter[1] * (1 - transmission_of(water, 1, range)) / (green + 1e-6F);
+        for (int c = 0; c < 3; c++)
+            light[c] = run->gain[i] * water->white_balance[c] * radiance(water, listed, c, run->light[c][i], range);
+        light[0] = MAX(light[0] + run->red_from_green[i] * light[1], light[0] / 2);
+        light[2] *= run->blue_kept[i];
+        float grey = (light[0] + 2 * light[1] + light[2]) / 4, hue = CLAMP(direct / SURE_HUE, 0, 1);
+        for (int c = 0; c < 3; c++)
+            run->light[c][i] = grey + hue * (light[c] - grey);
+    }
     for (int c = 0; c < 3; c++)
-        light[c] =
-            gain * water->white_balance[c] * radiance(water, listed, c, light[c] * light[c] / (255 * 255), range);
-    light[0] = MAX(light[0] + between_bands(water->red_from_green, band) * light[1], light[0] / 2);
-    light[2] *= between_bands(water->blue_kept, band);
-    float grey = (light[0] + 2 * light[1] + light[2]) / 4, hue = CLAMP(direct / SURE_HUE, 0, 1);
-    return (rm_colour){encoded(grey + hue * (light[0] - grey)), encoded(grey + hue * (light[1] - grey)),
-                       encoded(grey + hue * (light[2] - grey))};
+        for (int i = 0; i < RUN; i++)
+            run->encoded[c][i] = encoded(run->light[c][i]);
 }
 
-void rm_water_correct_colours(const rm_water_model *water, int listed, const rm_pose *cam_from_world,
-                              rm_depth_map *view)
+RM_KERNEL(void, rm_water_correct_colours, (water, listed, cam_from_world, view), const rm_water_model *water,
+          int listed, const rm_pose *cam_from_world, rm_depth_map *view)
 {
     rm_pose world_from_cam = rm_pose_inverse(cam_from_world);
-    for (int row = 0, i = 0; row < view->grid.height; row++)
-        for (int column = 0; column < view->grid.width; column++, i++) {
-            if (!(view->depth[i] > 0))
+    const rm_pinhole grid = view->grid;
+    cells run = {0};
+    int listed_cells[RUN], count = 0;
+    float gain = 1;
+    for (int row = 0, cell = 0; row < grid.height; row++)
+        for (int column = 0, since_gain = 0; column < grid.width; column++, cell++) {
+            if (view->depth[cell] > 0) {
+                if (since_gain++ % GAIN_STEP == 0) { /* it changes over decimetres */
+                    rm_vec3 place = rm_pose_apply(&world_from_cam, rm_depth_map_point(view, column, row));
+                    gain = rm_illumination_gain(&water->illumination, place.x, place.y);
+                }
+                float u = (float)column - grid.cx, v = (float)row - grid.cy;
+                float range = view->depth[cell] / grid.focal * sqrtf(u * u + v * v + grid.focal * grid.focal);
+                const uint8_t seen[3] = {view->colour[cell].red, view->colour[cell].green, view->colour[cell].blue};
+                for (int c = 0; c < 3; c++)
+                    run.light[c][count] = (float)(seen[c] * seen[c]) * (1.0F / (255 * 255));
+                run.range[count] = range;
+                run.gain[count] = gain;
+                run.red_from_green[count] = between_bands(water->red_from_green, band_of(water, range));
+                run.blue_kept[count] = between_bands(water->blue_kept, band_of(water, range));
+                listed_cells[count++] = cell;
+            } else {
+                since_gain = 0;
+            }
+            if (count < RUN && cell + 1 < grid.width * grid.height)
                 continue;
-            rm_vec3 in_cam = rm_depth_map_point(view, column, row), place = rm_pose_apply(&world_from_cam, in_cam);
-            view->colour[i] = corrected(water, listed, view->colour[i], (float)rm_norm(in_cam),
-                                        rm_illumination_gain(&water->illumination, place.x, place.y));
+            correct(water, listed, &run);
+            for (int i = 0; i < count; i++)
+                view->colour[listed_cells[i]] = (rm_colour){run.encoded[0][i], run.encoded[1][i], run.encoded[2][i]};
+            count = 0;
         }
 }

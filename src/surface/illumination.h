@@ -25,7 +25,6 @@ static inline float rm_illumination_gain(const rm_illumination *illumination, do
 {
     const float margin = 1.01F;
     rm_vec2 at = rm_raster_from_world(&illumination->raster, x, y);
-    return rm_plane_at(&illumination->gain,
-                       fminf(fmaxf((float)at.x - 0.5F, 0), (float)illumination->gain.width - margin),
-                       fminf(fmaxf((float)at.y - 0.5F, 0), (float)illumination->gain.height - margin));
+    return rm_plane_at(&illumination->gain, MIN(MAX((float)at.x - 0.5F, 0), (float)illumination->gain.width - margin),
+                       MIN(MAX((float)at.y - 0.5F, 0), (float)illumination->gain.height - margin));
 }

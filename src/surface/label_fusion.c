@@ -18,6 +18,7 @@ static const float RIM_INSET = 0.8F;
 
 /* Frames labelled at once. A large model needs much memory for each. */
 enum { QUICK_BATCH = 8, SLOW_BATCH = 4 };
+enum { VOTES_A_TASK = 16384 };
 
 typedef struct {
     int point;
@@ -32,6 +33,7 @@ typedef struct {
     rm_label_cache *cache;
     const int *frames;
     rm_label_histogram *histograms;
+    rm_pool *pool;
 } fusion;
 
 typedef struct {
@@ -44,24 +46,30 @@ static bool has_labels(const void *labeller, int frame_index)
     return rm_labeller_has(labeller, frame_index);
 }
 
-static GArray *read_votes(const fusion *f, const rm_labels *labels, const GArray *found)
+static RM_KERNEL(GArray *, read_votes, (f, labels, found), const fusion *f, const rm_labels *labels,
+                 const GArray *found)
 {
     float across = (float)labels->ids.width / (float)f->map->lens.width;
     float down = (float)labels->ids.height / (float)f->map->lens.height;
-    GArray *votes = g_array_set_size(RM_ARRAY_OF(vote), found->len);
-    guint count = 0;
-    RM_EACH (const rm_visible_point, seen, found) {
-        int at = (int)((seen->y + 0.5F) * down) * labels->ids.width + (int)((seen->x + 0.5F) * across);
-        uint8_t id = labels->ids.pixels[at];
-        float confidence = (float)labels->confidence.pixels[at] / UINT8_MAX;
-        if (id == RM_UNLABELLED || seen->facing < MIN_FACING)
-            continue;
+    float max_range = rm_visibility_max_range(f->visibility);
+    const rm_visible_point *points = &g_array_index(found, rm_visible_point, 0);
+    GArray *votes = g_array_set_size(RM_ARRAY_OF(vote), found->len + 1);
+    vote *next = &g_array_index(votes, vote, 0);
+    for (int first = 0, total = (int)found->len; first < total; first += 8) {
+        int count = MIN(total - first, 8);
+        rm_f8x4 seen = rm_visible_points_gather(points, first + (RM_LANES & (RM_LANES < count)));
+        rm_i8 at = rm_i8_from((seen.member[1] + 0.5F) * down) * labels->ids.width +
+                   rm_i8_from((seen.member[0] + 0.5F) * across);
+        rm_i8 id = RM_GATHER_BYTES(labels->ids.pixels, at) & UINT8_MAX;
+        rm_f8 confidence = rm_f8_from(RM_GATHER_BYTES(labels->confidence.pixels, at) & UINT8_MAX) / UINT8_MAX;
         /* A doubtful label counts too: leaving it out would take area from the classes that are hard to tell. */
-        float weight = RM_FULL_VOTE * (1 + confidence * confidence) / 2 * sqrtf(rm_view_quality(f->visibility, seen));
-
-        g_array_index(votes, vote, count++) = (vote){seen->point, (uint16_t)weight, id};
+        rm_i8 weight = rm_i8_from(RM_FULL_VOTE * (1 + confidence * confidence) / 2 *
+                                  rm_f8_sqrt(rm_view_qualities(max_range, seen.member[2], seen.member[3])));
+        rm_i8 counts = (id != RM_UNLABELLED) & (seen.member[3] >= MIN_FACING);
+        for (int i = 0; i < count; next -= counts[i++])
+            *next = (vote){points[first + i].point, (uint16_t)weight[i], (uint8_t)id[i]};
     }
-    return g_array_set_size(votes, count);
+    return g_array_set_size(votes, (guint)(next - &g_array_index(votes, vote, 0)));
 }
 
 /* NULL for a frame without labels. */
@@ -79,22 +87,42 @@ static void *label_frame(void *context, int i, rm_image *picture, reefmap_error 
     return RM_NEW(labelled_frame, labels, read_votes(f, &labels, found));
 }
 
-static void count_votes(void *context, int i, const rm_image *picture G_GNUC_UNUSED, void *result)
+typedef struct {
+    const fusion *fusion;
+    int frame;
+    const labelled_frame *labelled;
+} counting;
+
+/* Task 0 keeps the labels. A frame has one vote for a point, so the others share no histogram. */
+static void count_some(void *context, int task)
 {
-    const fusion *f = context;
-    g_autofree labelled_frame *frame = result;
-    if (!frame)
+    const counting *c = context;
+    const fusion *f = c->fusion;
+    if (task == 0) {
+        rm_label_cache_add(f->cache, c->frame, &c->labelled->labels.ids);
+        rm_label_cache_add_instances(f->cache, &c->labelled->labels.instances);
         return;
-    rm_label_cache_add(f->cache, f->frames[i], &frame->labels.ids);
-    rm_label_cache_add_instances(f->cache, &frame->labels.instances);
+    }
     const rm_classes *classes = rm_labeller_about(f->labeller)->classes;
-    RM_EACH (const vote, one, frame->votes) {
+    const GArray *votes = c->labelled->votes;
+    for (guint i = (task - 1) * VOTES_A_TASK; i < MIN((guint)task * VOTES_A_TASK, votes->len); i++) {
+        const vote *one = &g_array_index(votes, vote, i);
         const rm_class *class = &classes->by_id[one->class_id];
         if (class->dropped)
             rm_label_histogram_add_dropped(&f->histograms[one->point], (uint8_t) class->if_still, one->weight);
         else
             rm_label_histogram_add(&f->histograms[one->point], one->class_id, one->weight);
     }
+}
+
+static void count_votes(void *context, int i, const rm_image *picture G_GNUC_UNUSED, void *result)
+{
+    const fusion *f = context;
+    g_autofree labelled_frame *frame = result;
+    if (!frame)
+        return;
+    rm_parallel_for(f->pool, 2 + (int)(frame->votes->len / VOTES_A_TASK), count_some,
+                    &(counting){f, f->frames[i], frame});
     rm_labels_clear(&frame->labels);
     g_array_unref(frame->votes);
 }
@@ -128,7 +156,7 @@ bool rm_surface_fuse_labels(rm_surface *surface, const rm_pictures *pictures, bo
     rm_view_set_cover(visibility, surface->count, goal_for(info, map, surface->part, stills), frames, job->pool);
 
     g_autofree rm_label_histogram *histograms = g_new0(rm_label_histogram, surface->count);
-    fusion f = {map, visibility, labeller, cache, (const int *)frames->data, histograms};
+    fusion f = {map, visibility, labeller, cache, (const int *)frames->data, histograms, job->pool};
     rm_picture_pass pass = {"labels", rm_labeller_is_slow(info) ? SLOW_BATCH : QUICK_BATCH, &f, label_frame,
                             count_votes};
     if (!rm_pictures_visit(pictures, frames, &pass, job, error))

@@ -5,7 +5,7 @@
 static const float NEIGHBOURS_WEIGHT = 1.0F; /* all of them together, beside 1 for the point itself */
 static const float CERTAIN_SHARE = 0.85F;    /* a point this sure does not ask them */
 static const float MIN_WEIGHT = 0.2F * RM_FULL_VOTE;
-enum { FIRM_VIEWS = 4, RUNS_A_TASK = 256, CLASS_IDS = 256 };
+enum { FIRM_VIEWS = 4, CLASS_IDS = 256 };
 
 void rm_label_histogram_add(rm_label_histogram *histogram, uint8_t class_id, int weight)
 {
@@ -92,7 +92,8 @@ static void resolve_runs(void *context, int task)
 {
     const count *c = context;
     scores s = {0};
-    for (int run = task * RUNS_A_TASK; run < MIN((task + 1) * RUNS_A_TASK, rm_voxel_index_runs(c->voxels)); run++) {
+    rm_voxel_piece piece = rm_voxel_index_piece(c->voxels, task);
+    for (int run = piece.first_run; run < piece.end_run; run++) {
         rm_voxel_neighbourhood around;
         rm_voxel_index_neighbourhood(c->voxels, run, &around);
         for (int i = around.first; i < around.end; i++) {
@@ -115,7 +116,7 @@ void rm_label_histograms_resolve(const rm_label_histogram *histograms, rm_surfac
 {
     g_autoptr(rm_voxel_index) voxels = rm_voxel_index_new(surface);
     count c = {histograms, surface, voxels};
-    rm_parallel_for(pool, (rm_voxel_index_runs(voxels) + RUNS_A_TASK - 1) / RUNS_A_TASK, resolve_runs, &c);
+    rm_parallel_for(pool, rm_voxel_index_pieces(voxels), resolve_runs, &c);
     /* One such vote against a point that many views agree on is a fish that swam in front of it. */
     g_autofree uint8_t *keep = g_new(uint8_t, surface->count);
     for (int i = 0; i < surface->count; i++) {

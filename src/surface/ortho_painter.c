@@ -28,26 +28,43 @@ static bool near_view(const rm_ortho_layout *layout, int column, int row, int vi
     return false;
 }
 
-/* The means over the cells of the same sheet that meet at a corner.
- */
-RM_INLINE rm_f8 corner_of(const rm_ortho_layout *layout, int column, int row, int corner, int view)
+/* Narrows a row of `cells` to those from the first to the last that is near the view. */
+RM_INLINE rm_cell_range span_near_view(const rm_ortho_layout *layout, rm_cell_range cells, int row, int view)
+{
+    const rm_raster *raster = &layout->dsm->raster;
+    int first = INT_MAX, last = -INT_MAX;
+    for (int y = MAX(row - 1, 0); y < MIN(row + 2, raster->height); y++) {
+        const int *views = layout->view + (ptrdiff_t)y * raster->width;
+        for (int x = MAX(cells.left - 1, 0), end = MIN(cells.right + 1, raster->width); x < end; x++) {
+            int other = -(views[x] != view);
+            first = MIN(first, x | (other & INT_MAX));
+            last = MAX(last, x | other);
+        }
+    }
+    return (rm_cell_range){MAX(first - 1, cells.left), row, MIN(last + 2, cells.right), row + 1};
+}
+
+/* The means over the cells of the same sheet that meet at each corner. */
+RM_INLINE void find_corners(const rm_ortho_layout *layout, int column, int row, int view, rm_f8 corners[CORNERS])
 {
     const rm_dsm *dsm = layout->dsm;
-    int left = column - 1 + corner % 2, top = row - 1 + corner / 2, count = 0;
-    float own = dsm->z[row * dsm->raster.width + column];
-    rm_f8 sum = {0};
-    for (int y = MAX(top, 0); y < MIN(top + 2, dsm->raster.height); y++)
-        for (int x = MAX(left, 0); x < MIN(left + 2, dsm->raster.width); x++) {
+    float own = dsm->z[row * dsm->raster.width + column], limit = MAX_HEIGHT_STEP * (float)dsm->raster.cell;
+    rm_f8 around[3][3] = {0}; /* with a count in the lane of COLUMN */
+    for (int y = MAX(row - 1, 0); y < MIN(row + 2, dsm->raster.height); y++)
+        for (int x = MAX(column - 1, 0); x < MIN(column + 2, dsm->raster.width); x++) {
             int cell = y * dsm->raster.width + x;
-            if (!(fabsf(dsm->z[cell] - own) < MAX_HEIGHT_STEP * dsm->raster.cell))
-                continue;
-            rm_colour colour = dsm->colour[cell];
-            sum += (rm_f8){colour.red, colour.green, colour.blue};
-            sum[HEIGHT] += dsm->z[cell];
-            sum[WEIGHT] += (float)(layout->view[cell] == view);
-            count++;
+            rm_colour c = dsm->colour[cell];
+            G_STATIC_ASSERT(HEIGHT == 4 && COLUMN == 5 && WEIGHT == 7);
+            if (fabsf(dsm->z[cell] - own) < limit)
+                around[y - row + 1][x - column + 1] =
+                    rm_f8_from((rm_i8){c.red, c.green, c.blue, 0, 0, 1, 0, layout->view[cell] == view}) +
+                    dsm->z[cell] * (rm_f8){0, 0, 0, 0, 1};
         }
-    return sum / (float)count;
+    for (int i = 0; i < CORNERS; i++) {
+        const rm_f8 *above = &around[i / 2][i % 2], *below = &around[i / 2 + 1][i % 2];
+        rm_f8 sum = above[0] + above[1] + below[0] + below[1];
+        corners[i] = sum / sum[COLUMN];
+    }
 }
 
 /* Finds the corners in the picture. */
@@ -143,19 +160,20 @@ RM_KERNEL(void, rm_ortho_paint, (layout, source, tile_column, tile_row, rgba), c
 {
     rm_cell_range cells = rm_ortho_cells(layout, tile_column, tile_row, 0);
     bool viewed = source->view != RM_NO_VIEW;
-    for (int row = cells.top; row < cells.bottom; row++)
-        for (int column = cells.left; column < cells.right; column++) {
+    for (int row = cells.top; row < cells.bottom; row++) {
+        rm_cell_range near = viewed ? span_near_view(layout, cells, row, source->view) : cells;
+        for (int column = near.left; column < near.right; column++) {
             int cell = row * layout->dsm->raster.width + column;
             if (isnan(layout->dsm->z[cell]) ||
                 !(viewed ? near_view(layout, column, row, source->view) : layout->view[cell] == RM_NO_VIEW))
                 continue;
             rm_f8 corners[CORNERS];
-            for (int i = 0; i < CORNERS; i++)
-                corners[i] = corner_of(layout, column, row, i, source->view);
+            find_corners(layout, column, row, source->view, corners);
             if (viewed)
                 place(layout, source, column, row, corners);
             paint_cell(viewed ? source->rgb : NULL, corners, layout->side,
                        column * layout->side - tile_column * RM_TILE_SIDE, row * layout->side - tile_row * RM_TILE_SIDE,
                        rgba);
         }
+    }
 }

@@ -18,21 +18,45 @@ typedef struct {
     int64_t support;
 } component;
 
+typedef struct {
+    const rm_voxel_index *voxels;
+    rm_union_find *sets;
+    GArray **links; /* for each task, int: pairs of points, of which the second is another task's */
+} linking;
+
+/* Unites the task's own points, whose sets no other task touches. */
+static void link_runs(void *context, int task)
+{
+    const linking *l = context;
+    rm_voxel_piece span = rm_voxel_index_piece(l->voxels, task);
+    l->links[task] = RM_ARRAY_OF(int);
+    for (int run = span.first_run; run < span.end_run; run++) {
+        rm_voxel_neighbourhood around;
+        rm_voxel_index_neighbourhood(l->voxels, run, &around);
+        for (int i = around.first; i < around.end; i++) {
+            const int32_t *entry = rm_voxel_index_entry(l->voxels, &around, i);
+            const int32_t before[] = {entry[-RM_NEXT_X], entry[-RM_NEXT_Y], entry[-RM_NEXT_Z]};
+            for (int axis = 0; axis < 3; axis++)
+                if (before[axis] >= span.first && before[axis] < span.end)
+                    rm_unite(l->sets, i, before[axis]);
+                else if (before[axis] >= 0)
+                    g_array_append_vals(l->links[task], ((int[]){i, before[axis]}), 2);
+        }
+    }
+}
+
 /* Gives each point its 6-connected component, and returns how many there are. */
-static int label_components(const rm_surface *surface, int *labels)
+static int label_components(const rm_surface *surface, int *labels, rm_pool *pool)
 {
     g_auto(rm_union_find) sets = rm_union_find_new(surface->count);
     g_autoptr(rm_voxel_index) voxels = rm_voxel_index_new(surface);
-    for (int run = 0; run < rm_voxel_index_runs(voxels); run++) {
-        rm_voxel_neighbourhood around;
-        rm_voxel_index_neighbourhood(voxels, run, &around);
-        for (int i = around.first; i < around.end; i++) {
-            const int32_t *entry = rm_voxel_index_entry(voxels, &around, i);
-            const int32_t before[] = {entry[-RM_NEXT_X], entry[-RM_NEXT_Y], entry[-RM_NEXT_Z]};
-            for (int axis = 0; axis < 3; axis++)
-                if (before[axis] >= 0)
-                    rm_unite(&sets, i, before[axis]);
-        }
+    int tasks = rm_voxel_index_pieces(voxels);
+    g_autofree GArray **links = g_new0(GArray *, tasks);
+    rm_parallel_for(pool, tasks, link_runs, &(linking){voxels, &sets, links});
+    for (int task = 0; task < tasks; task++) {
+        g_autoptr(GArray) pairs = links[task];
+        for (guint k = 0; k < pairs->len; k += 2)
+            rm_unite(&sets, g_array_index(pairs, int, k), g_array_index(pairs, int, k + 1));
     }
     return rm_union_find_label(&sets, labels);
 }
@@ -64,10 +88,10 @@ static void reject_hovering(const rm_surface *surface, const int *labels, compon
     }
 }
 
-void rm_surface_remove_floaters(rm_surface *surface, const uint8_t *free_space_votes)
+void rm_surface_remove_floaters(rm_surface *surface, const uint8_t *free_space_votes, rm_pool *pool)
 {
     g_autofree int *labels = g_new(int, surface->count);
-    int count = label_components(surface, labels);
+    int count = label_components(surface, labels, pool);
     g_autofree component *components = g_new0(component, count + 1);
     for (int i = 0; i < surface->count; i++) {
         component *c = &components[labels[i]];

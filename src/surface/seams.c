@@ -24,6 +24,8 @@ typedef struct {
 
 void rm_seam_candidates_offer(rm_seam_candidates *candidates, rm_seam_candidate offered)
 {
+    if (candidates->best[K - 1].view && offered.cost >= candidates->best[K - 1].cost)
+        return;
     for (int k = 0; k < K && offered.view; k++)
         if (!candidates->best[k].view || offered.cost < candidates->best[k].cost) {
             rm_seam_candidate displaced = candidates->best[k];
@@ -32,23 +34,42 @@ void rm_seam_candidates_offer(rm_seam_candidates *candidates, rm_seam_candidate 
         }
 }
 
-/* Between voxels that share a face. */
-static GArray *edges_of(const rm_surface *surface)
+/* Threads share the surface in pieces. The few edges between pieces have a turn of their own. */
+typedef struct {
+    GArray *within, *outward; /* edge */
+} piece;
+
+typedef struct {
+    const rm_voxel_index *voxels;
+    const rm_seam_candidates *candidates;
+    belief *beliefs;
+    piece *pieces;
+} field;
+
+/* Edges are between voxels that share a face. */
+static void start_piece(void *context, int index)
 {
+    const field *f = context;
     const int steps[] = {RM_NEXT_X, RM_NEXT_Y, RM_NEXT_Z};
-    GArray *edges = g_array_sized_new(FALSE, FALSE, sizeof(edge), 2 * surface->count);
-    g_autoptr(rm_voxel_index) voxels = rm_voxel_index_new(surface);
-    for (int run = 0; run < rm_voxel_index_runs(voxels); run++) {
+    rm_voxel_piece span = rm_voxel_index_piece(f->voxels, index);
+    piece *own = &f->pieces[index];
+    *own = (piece){RM_ARRAY_OF(edge), RM_ARRAY_OF(edge)};
+    for (int run = span.first_run; run < span.end_run; run++) {
         rm_voxel_neighbourhood around;
-        rm_voxel_index_neighbourhood(voxels, run, &around);
+        rm_voxel_index_neighbourhood(f->voxels, run, &around);
         for (int point = around.first; point < around.end; point++) {
-            const int32_t *entry = rm_voxel_index_entry(voxels, &around, point);
-            for (int axis = 0; axis < 3; axis++)
-                if (entry[steps[axis]] >= 0)
-                    RM_APPEND(edges, edge, .end = {point, entry[steps[axis]]});
+            const rm_seam_candidate *best = f->candidates[point].best;
+            for (int k = 0; k < K; k++)
+                f->beliefs[point].cost[k] = (int16_t)(best[k].view ? STEPS * best[k].cost : EMPTY_COST);
+            const int32_t *entry = rm_voxel_index_entry(f->voxels, &around, point);
+            for (int axis = 0; axis < 3; axis++) {
+                int other = entry[steps[axis]];
+                if (other >= 0)
+                    RM_APPEND(other >= span.first && other < span.end ? own->within : own->outward, edge,
+                              .end = {point, other});
+            }
         }
     }
-    return edges;
 }
 
 RM_INLINE lanes smaller(lanes a, lanes b)
@@ -81,15 +102,18 @@ RM_INLINE void send(edge *e, int side, const rm_seam_candidates *candidates, bel
         e->to[side][m] = (uint8_t)message[m];
 }
 
-static RM_KERNEL(void, pass_messages, (edges, candidates, beliefs), const GArray *edges,
-                 const rm_seam_candidates *candidates, belief *beliefs)
+static RM_KERNEL(void, sweep, (f, edges), const field *f, const GArray *edges)
 {
-    for (int sweep = 0; sweep < SWEEPS; sweep++) {
-        RM_EACH (edge, e, edges)
-            send(e, 1, candidates, beliefs);
-        for (guint i = edges->len; i-- > 0;)
-            send(&g_array_index(edges, edge, i), 0, candidates, beliefs);
-    }
+    RM_EACH (edge, e, edges)
+        send(e, 1, f->candidates, f->beliefs);
+    for (guint i = edges->len; i-- > 0;)
+        send(&g_array_index(edges, edge, i), 0, f->candidates, f->beliefs);
+}
+
+static void sweep_piece(void *context, int index)
+{
+    const field *f = context;
+    sweep(f, f->pieces[index].within);
 }
 
 static int cheapest_view(const rm_seam_candidates *candidates, const belief *b)
@@ -100,21 +124,35 @@ static int cheapest_view(const rm_seam_candidates *candidates, const belief *b)
     return candidates->best[best].view - 1;
 }
 
-int *rm_seams_lay(const rm_surface *surface, const rm_seam_candidates *candidates)
+/* Frees the edges. */
+static void spread_views(GArray *edges, const rm_seam_candidates *candidates, int *views)
 {
-    g_autoptr(GArray) edges = edges_of(surface);
-    g_autofree belief *beliefs = g_new0(belief, surface->count);
-    for (int i = 0; i < surface->count; i++)
-        for (int k = 0; k < K; k++)
-            beliefs[i].cost[k] =
-                (int16_t)(candidates[i].best[k].view ? STEPS * candidates[i].best[k].cost : EMPTY_COST);
-    pass_messages(edges, candidates, beliefs);
-    int *views = g_new(int, surface->count);
-    for (int i = 0; i < surface->count; i++)
-        views[i] = cheapest_view(&candidates[i], &beliefs[i]);
     RM_EACH (const edge, e, edges)
         for (int side = 0; side < 2; side++)
             if (views[e->end[side]] == RM_NO_VIEW && candidates[e->end[!side]].best[0].view)
                 views[e->end[side]] = views[e->end[!side]];
+    g_array_unref(edges);
+}
+
+int *rm_seams_lay(const rm_surface *surface, const rm_seam_candidates *candidates, rm_pool *pool)
+{
+    g_autoptr(rm_voxel_index) voxels = rm_voxel_index_new(surface);
+    int count = rm_voxel_index_pieces(voxels);
+    g_autofree belief *beliefs = g_new0(belief, surface->count);
+    g_autofree piece *pieces = g_new0(piece, count);
+    field f = {voxels, candidates, beliefs, pieces};
+    rm_parallel_for(pool, count, start_piece, &f);
+    for (int round = 0; round < SWEEPS; round++) {
+        RM_EACH_OF (const piece, p, pieces, count)
+            sweep(&f, p->outward);
+        rm_parallel_for(pool, count, sweep_piece, &f);
+    }
+    int *views = g_new(int, surface->count);
+    for (int i = 0; i < surface->count; i++)
+        views[i] = cheapest_view(&candidates[i], &beliefs[i]);
+    RM_EACH_OF (const piece, p, pieces, count) {
+        spread_views(p->within, candidates, views);
+        spread_views(p->outward, candidates, views);
+    }
     return views;
 }

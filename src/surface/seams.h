@@ -20,4 +20,4 @@ typedef struct {
 void rm_seam_candidates_offer(rm_seam_candidates *candidates, rm_seam_candidate offered);
 
 /* For each point its view, from 0, or RM_NO_VIEW if neither it nor a neighbour has a candidate. The caller frees it. */
-int *rm_seams_lay(const rm_surface *surface, const rm_seam_candidates *candidates);
+int *rm_seams_lay(const rm_surface *surface, const rm_seam_candidates *candidates, rm_pool *pool);

@@ -122,74 +122,132 @@ static int8_t signed_byte(float share)
     return (int8_t)(rm_byte(INT8_MAX * share + INT8_MAX) - INT8_MAX);
 }
 
-static void write_fixed(const rm_surface *surface, rm_output *out)
+/* A compact file has a record of each attribute for every piece, so that threads can share the packing. */
+enum { PIECE_POINTS = 1 << 15, PIECES_AT_ONCE = 64 };
+
+typedef struct {
+    const rm_surface *surface;
+    int first; /* point */
+    GByteArray *pieces[PIECES_AT_ONCE];
+} packing;
+
+static void pack_piece(void *context, int piece)
 {
-    g_autofree fixed_position *positions = g_new(fixed_position, surface->count + 1);
-    g_autofree fixed_normal *normals = g_new(fixed_normal, surface->count + 1);
+    packing *p = context;
+    const rm_surface *surface = p->surface;
+    int first = p->first + piece * PIECE_POINTS, count = MIN(PIECE_POINTS, surface->count - first);
+    g_autofree fixed_position *positions = g_new(fixed_position, count + 1);
+    g_autofree fixed_normal *normals = g_new(fixed_normal, count + 1);
     double scale = STEPS_PER_VOXEL / surface->voxel_size;
-    for (int i = 0; i < surface->count; i++) {
-        rm_point p = surface->position[i], n = surface->normal[i];
-        positions[i] = (fixed_position){steps_below(scale * p.x), steps_below(scale * p.y), steps_below(scale * p.z)};
+    for (int i = 0; i < count; i++) {
+        rm_point at = surface->position[first + i], n = surface->normal[first + i];
+        positions[i] =
+            (fixed_position){steps_below(scale * at.x), steps_below(scale * at.y), steps_below(scale * at.z)};
         normals[i] = (fixed_normal){signed_byte(n.x), signed_byte(n.y), signed_byte(n.z)};
     }
-    rm_array_write_packed(out, &FIXED_POSITION, positions, surface->count);
-    rm_array_write_packed(out, &FIXED_NORMAL, normals, surface->count);
+    GByteArray *records = p->pieces[piece] = g_byte_array_new();
+    rm_array_pack(records, &FIXED_POSITION, positions, count);
+    rm_array_pack(records, &FIXED_NORMAL, normals, count);
+    for (int k = FIXED_ATTRIBUTES; k < ATTRIBUTE_COUNT; k++)
+        rm_array_pack(records, &ATTRIBUTES[k].id, attribute_at(surface, k, first), count);
 }
 
-/* A point comes back in the middle of its step, and so in its own voxel. */
-static bool read_fixed(const rm_array_file *file, rm_surface *surface)
+static bool start_file(const rm_surface *surface, rm_output *out, const char *path, reefmap_error *error)
 {
-    g_autofree fixed_position *positions = g_new(fixed_position, surface->count + 1);
-    g_autofree fixed_normal *normals = g_new(fixed_normal, surface->count + 1);
-    if (!rm_array_read(file, &FIXED_POSITION, 0, positions, surface->count) ||
-        !rm_array_read(file, &FIXED_NORMAL, 0, normals, surface->count))
+    if (!rm_array_file_create(out, path, error))
         return false;
-    double step = surface->voxel_size / STEPS_PER_VOXEL;
-    for (int i = 0; i < surface->count; i++) {
-        fixed_position p = positions[i];
-        surface->position[i] = rm_vec_point(rm_scale((rm_vec3){p.x + 0.5, p.y + 0.5, p.z + 0.5}, step));
-        rm_point n = {normals[i].x, normals[i].y, normals[i].z};
-        float scale = 1 / sqrtf(n.x * n.x + n.y * n.y + n.z * n.z + 1e-6F);
-        surface->normal[i] = (rm_point){scale * n.x, scale * n.y, scale * n.z};
-    }
+    surface_header header = header_of(surface);
+    rm_array_write(out, &HEADER, &header, 1);
     return true;
 }
 
-static bool save(const rm_surface *surface, bool compact, const char *path, reefmap_error *error)
+bool rm_surface_save(const rm_surface *surface, const char *path, reefmap_error *error)
 {
     g_auto(rm_output) out = {0};
-    if (!rm_array_file_create(&out, path, error))
+    if (!start_file(surface, &out, path, error))
         return false;
-    surface_header header = header_of(surface);
-    rm_array_write(&out, &HEADER, &header, 1);
-    if (compact)
-        write_fixed(surface, &out);
-    for (int k = compact ? FIXED_ATTRIBUTES : 0; k < ATTRIBUTE_COUNT; k++)
+    for (int k = 0; k < ATTRIBUTE_COUNT; k++)
         (k < FIXED_ATTRIBUTES ? rm_array_write : rm_array_write_packed)(&out, &ATTRIBUTES[k].id,
                                                                         attribute_at(surface, k, 0), surface->count);
     return rm_output_commit(&out, error);
 }
 
-bool rm_surface_save(const rm_surface *surface, const char *path, reefmap_error *error)
+bool rm_surface_save_compact(const rm_surface *surface, const char *path, rm_pool *pool, reefmap_error *error)
 {
-    return save(surface, false, path, error);
+    g_auto(rm_output) out = {0};
+    if (!start_file(surface, &out, path, error))
+        return false;
+    for (packing p = {.surface = surface}; p.first < surface->count; p.first += PIECES_AT_ONCE * PIECE_POINTS) {
+        int count = MIN(PIECES_AT_ONCE, (surface->count - p.first - 1) / PIECE_POINTS + 1);
+        rm_parallel_for(pool, count, pack_piece, &p);
+        for (int i = 0; i < count; i++) {
+            fwrite(p.pieces[i]->data, 1, p.pieces[i]->len, out.stream);
+            g_byte_array_unref(p.pieces[i]);
+        }
+    }
+    return rm_output_commit(&out, error);
 }
 
-bool rm_surface_save_compact(const rm_surface *surface, const char *path, reefmap_error *error)
+typedef struct {
+    const rm_array_file *file;
+    bool compact;
+    GArray *starts; /* int: of each piece, and then their end */
+    rm_surface *surface;
+    int damaged;
+} reading;
+
+/* False unless the pieces hold just so many points. */
+static bool find_pieces(const reading *r, int count)
 {
-    return save(surface, true, path, error);
+    const rm_array_id *id = r->compact ? &FIXED_POSITION : &ATTRIBUTES[0].id;
+    gint64 start = 0;
+    for (int piece = 0; piece < rm_array_records(r->file, id) && start <= count; piece++) {
+        RM_APPEND(r->starts, int, (int)start);
+        start += rm_array_length(r->file, id, piece);
+    }
+    g_array_append_val(r->starts, count);
+    return start == count;
 }
 
-rm_surface *rm_surface_load(const char *path, reefmap_error *error)
+/* A point comes back in the middle of its step, and so in its own voxel. */
+static bool read_fixed(const reading *r, int piece, int first, int count)
+{
+    g_autofree fixed_position *positions = g_new(fixed_position, count + 1);
+    g_autofree fixed_normal *normals = g_new(fixed_normal, count + 1);
+    if (!rm_array_read(r->file, &FIXED_POSITION, piece, positions, count) ||
+        !rm_array_read(r->file, &FIXED_NORMAL, piece, normals, count))
+        return false;
+    double step = r->surface->voxel_size / STEPS_PER_VOXEL;
+    for (int i = 0; i < count; i++) {
+        fixed_position p = positions[i];
+        r->surface->position[first + i] = rm_vec_point(rm_scale((rm_vec3){p.x + 0.5, p.y + 0.5, p.z + 0.5}, step));
+        rm_point n = {normals[i].x, normals[i].y, normals[i].z};
+        float scale = 1 / sqrtf(n.x * n.x + n.y * n.y + n.z * n.z + 1e-6F);
+        r->surface->normal[first + i] = (rm_point){scale * n.x, scale * n.y, scale * n.z};
+    }
+    return true;
+}
+
+static void read_piece(void *context, int piece)
+{
+    reading *r = context;
+    int first = g_array_index(r->starts, int, piece), count = g_array_index(r->starts, int, piece + 1) - first;
+    bool read = !r->compact || read_fixed(r, piece, first, count);
+    for (int k = r->compact ? FIXED_ATTRIBUTES : 0; read && k < ATTRIBUTE_COUNT; k++)
+        read = rm_array_read(r->file, &ATTRIBUTES[k].id, piece, attribute_at(r->surface, k, first), count);
+    if (!read)
+        g_atomic_int_set(&r->damaged, true);
+}
+
+rm_surface *rm_surface_load(const char *path, rm_pool *pool, reefmap_error *error)
 {
     g_autoptr(rm_array_file) file = rm_array_file_open(path, error);
+    g_autoptr(GArray) starts = RM_ARRAY_OF(int);
+    reading r = {file, file && rm_array_records(file, &FIXED_POSITION), .starts = starts};
     surface_header header;
-    bool compact = file && rm_array_records(file, &FIXED_POSITION);
-    bool read = file && rm_array_read(file, &HEADER, 0, &header, 1) && header.voxel_size > 0 && header.count >= 0 &&
-                header.count == rm_array_length(file, compact ? &FIXED_POSITION : &ATTRIBUTES[0].id, 0);
-    g_autoptr(rm_surface) surface = read ? surface_like(header) : NULL;
-    read = read && (!compact || read_fixed(file, surface));
-    for (int k = compact ? FIXED_ATTRIBUTES : 0; read && k < ATTRIBUTE_COUNT; k++)
-        read = rm_array_read(file, &ATTRIBUTES[k].id, 0, attribute_at(surface, k, 0), header.count);
-    return read || rm_array_file_fail(path, error) ? g_steal_pointer(&surface) : NULL;
+    bool sound =
+        file && rm_array_read(file, &HEADER, 0, &header, 1) && header.voxel_size > 0 && find_pieces(&r, header.count);
+    g_autoptr(rm_surface) surface = r.surface = sound ? surface_like(header) : NULL;
+    rm_parallel_for(pool, sound ? (int)starts->len - 1 : 0, read_piece, &r);
+    return (sound && !r.damaged) || rm_array_file_fail(path, error) ? g_steal_pointer(&surface) : NULL;
 }

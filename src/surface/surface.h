@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/pool.h"
 #include "geometry/vector.h"
 #include "image/image.h"
 
@@ -60,5 +61,5 @@ void rm_surface_keep(rm_surface *surface, const uint8_t *keep);
 /* A file with every field. A compact one has a quarter of the size, and holds positions to 1/256 of a voxel and normals
  * to half a degree. */
 bool rm_surface_save(const rm_surface *surface, const char *path, reefmap_error *error);
-bool rm_surface_save_compact(const rm_surface *surface, const char *path, reefmap_error *error);
-rm_surface *rm_surface_load(const char *path, reefmap_error *error);
+bool rm_surface_save_compact(const rm_surface *surface, const char *path, rm_pool *pool, reefmap_error *error);
+rm_surface *rm_surface_load(const char *path, rm_pool *pool, reefmap_error *error);

@@ -89,7 +89,7 @@ static RM_KERNEL(void, judge, (b, view, visible, colours, blur, offers), const b
         rm_i8 at = first + (RM_LANES & (RM_LANES < count)), point;
         for (int i = 0; i < 8; i++)
             point[i] = points[at[i]].point;
-        rm_f8x4 seen = rm_gather4((const char *)points + offsetof(rm_visible_point, x), sizeof *points, at);
+        rm_f8x4 seen = rm_visible_points_gather(points, at);
         rm_f8 x = seen.member[0], y = seen.member[1], range = seen.member[2], gain, excess;
         rm_band_blend_light_at(&b->views->blends[view], x, y, &gain, &excess);
         rm_f8 inside = rm_f8_min(rm_f8_min(x, width - x), rm_f8_min(y, height - y));
@@ -184,7 +184,7 @@ rm_texture_views rm_texture_views_choose(const rm_surface *surface, const rm_map
         taking = rm_task_start(pool, take_offers, &taken);
     }
     rm_task_finish(taking);
-    views.view = rm_seams_lay(surface, candidates);
+    views.view = rm_seams_lay(surface, candidates, pool);
     views.pixel = usual_pixel(surface, map, &views);
     return views;
 }

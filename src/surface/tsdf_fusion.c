@@ -248,6 +248,6 @@ rm_surface *rm_tsdf_fuse(const rm_map *map, int part, const rm_depth_maps *depth
         going = rm_fail(error, REEFMAP_FAILED, "The saved depths could not be read: check the disk and map again");
     if (!going)
         return NULL;
-    rm_surface_remove_floaters(surface, free_space_votes->data);
+    rm_surface_remove_floaters(surface, free_space_votes->data, job->pool);
     return g_steal_pointer(&surface);
 }

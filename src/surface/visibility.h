@@ -12,6 +12,12 @@ typedef struct {
     float facing; /* cosine between the point's normal and the direction to the camera, above 0 */
 } rm_visible_point;
 
+/* The x, y, range and facing of eight. */
+RM_INLINE rm_f8x4 rm_visible_points_gather(const rm_visible_point *points, rm_i8 at)
+{
+    return rm_gather4((const char *)points + offsetof(rm_visible_point, x), sizeof *points, at);
+}
+
 typedef struct rm_visibility rm_visibility;
 
 /* Borrows both, which must be in the same units, and whose points and poses must then stay as they are. */

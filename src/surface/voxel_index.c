@@ -67,6 +67,20 @@ int rm_voxel_index_runs(const rm_voxel_index *voxels)
     return (int)voxels->runs->len;
 }
 
+enum { PIECE_RUNS = 512 };
+
+int rm_voxel_index_pieces(const rm_voxel_index *voxels)
+{
+    return (rm_voxel_index_runs(voxels) + PIECE_RUNS - 1) / PIECE_RUNS;
+}
+
+rm_voxel_piece rm_voxel_index_piece(const rm_voxel_index *voxels, int piece)
+{
+    int first = piece * PIECE_RUNS, end = MIN(first + PIECE_RUNS, rm_voxel_index_runs(voxels));
+    const point_run *runs = (const point_run *)voxels->runs->data;
+    return (rm_voxel_piece){first, end, runs[first].first, runs[end - 1].end};
+}
+
 void rm_voxel_index_neighbourhood(const rm_voxel_index *voxels, int run, rm_voxel_neighbourhood *neighbourhood)
 {
     const point_run *runs = (const point_run *)voxels->runs->data, *own = &runs[run];

@@ -13,6 +13,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_voxel_index, rm_voxel_index_free)
 /* The points come in runs, each within one block. */
 int rm_voxel_index_runs(const rm_voxel_index *voxels);
 
+/* Threads share the runs in pieces, whose points lie together. */
+typedef struct {
+    int first_run, end_run;
+    int first, end; /* points */
+} rm_voxel_piece;
+
+int rm_voxel_index_pieces(const rm_voxel_index *voxels);
+rm_voxel_piece rm_voxel_index_piece(const rm_voxel_index *voxels, int piece);
+
 /* Steps between the entries of neighbouring voxels. */
 enum { RM_NEXT_X = 1, RM_NEXT_Y = RM_TSDF_BLOCK + 2, RM_NEXT_Z = RM_NEXT_Y * RM_NEXT_Y };
 

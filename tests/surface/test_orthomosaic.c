@@ -108,7 +108,7 @@ static void seams_lie_where_the_views_agree(void **state)
             if (x > 90)
                 rm_seam_candidates_offer(&candidates[i], (rm_seam_candidate){2, 50, fabs(x - cm) < 1.5 ? 0 : 30});
         }
-        g_autofree int *views = rm_seams_lay(surface, candidates);
+        g_autofree int *views = rm_seams_lay(surface, candidates, NULL);
         for (int i = 0; i < surface->count; i++)
             if (fabs(100.0 * surface->position[i].x - cm) > 3)
                 assert_int_equal(views[i], 100 * surface->position[i].x > (float)cm);

@@ -147,12 +147,12 @@ static void threads_and_the_disk_change_no_byte(void **state)
     const seabed scene = {.pitch = 0.7, .haze = true, .fish = true};
     g_autoptr(rm_surface) one = fuse_scene(&scene, 1), three = fuse_scene(&scene, 3);
     assert_true(rm_surface_save(one, "one", &error) && rm_surface_save(three, "three", &error));
-    g_autoptr(rm_surface) loaded = rm_surface_load("three", &error), copy = rm_surface_copy(loaded);
+    g_autoptr(rm_surface) loaded = rm_surface_load("three", NULL, &error), copy = rm_surface_copy(loaded);
     assert_true(rm_surface_save(copy, "copy", &error));
     assert_shell("cmp one three && cmp one copy");
-    assert_true(rm_surface_save_compact(one, "compact", &error));
+    assert_true(rm_surface_save_compact(one, "compact", NULL, &error));
     assert_shell("test $((3 * $(wc -c < compact))) -lt $((32 * %d))", one->count);
-    g_autoptr(rm_surface) compact = rm_surface_load("compact", &error);
+    g_autoptr(rm_surface) compact = rm_surface_load("compact", NULL, &error);
     assert_int_equal(compact->count, one->count);
     assert_memory_equal(compact->colour, one->colour, one->count * sizeof *one->colour);
     for (int i = 0; i < one->count; i++) {
@@ -161,7 +161,7 @@ static void threads_and_the_disk_change_no_byte(void **state)
         assert_near(rm_distance(rm_point_vec(compact->normal[i]), rm_point_vec(one->normal[i])), 0, 0.5 * M_PI / 180);
     }
     assert_int_equal(truncate("copy", 1000), 0);
-    assert_null(rm_surface_load("copy", &error));
+    assert_null(rm_surface_load("copy", NULL, &error));
     assert_says(error.message, "copy is missing, damaged");
 }
 

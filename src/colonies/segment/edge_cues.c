@@ -46,13 +46,16 @@ bool rm_read_label_cues(const rm_image *ids, const rm_classes *classes, rm_proje
 bool rm_read_boundary_cues(const rm_boundaries *boundaries, rm_projected_edge edge, float cues[2])
 {
     int width = boundaries->width, height = boundaries->height, steps = steps_along(edge, width, height), ends[2];
+    pixels_beyond(edge, EMBEDDING_REACH, width, height, ends);
+    int first = boundaries->top * width;
+    if (MIN(ends[0], ends[1]) < first || MAX(ends[0], ends[1]) >= boundaries->bottom * width)
+        return false;
     cues[0] = 0;
-    for (int step = 0; step <= steps; step++) {
-        float probability = boundaries->probability.values[pixel_at(edge, (double)step / steps, width, height)];
+    for (int step = 0; step <= steps; step++) { /* on rows between those of the ends */
+        float probability = boundaries->probability.values[pixel_at(edge, (double)step / steps, width, height) - first];
         cues[0] = MAX(cues[0], probability);
     }
-    pixels_beyond(edge, EMBEDDING_REACH, width, height, ends);
-    cues[1] = rm_embedding_distance(boundaries, ends[0], ends[1]);
+    cues[1] = rm_embedding_distance(boundaries, ends[0] - first, ends[1] - first);
     return true;
 }
 

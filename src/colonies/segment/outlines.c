@@ -196,57 +196,62 @@ typedef struct {
     rm_projector projector;
     sample **samples;
     rm_lists by_point; /* indices in `samples` */
+    rm_point *places;  /* of the samples in that order, and one to spare */
     int first;
     GArray *votes[VIEWS_AT_ONCE];
 } voting;
 
-/* Up to eight samples of one point. */
-static void read_votes(const voting *v, const rm_map_frame *frame, const rm_image *ids, rm_list some, float weight,
-                       GArray *votes)
+/* Up to eight samples of one point. Returns the end of the votes. */
+RM_INLINE vote *read_votes(const voting *v, const rm_map_frame *frame, rm_point eye, const rm_image *ids, rm_list some,
+                           float weight, vote *votes)
 {
     const rm_classes *classes = v->in->classes;
-    rm_point eye = rm_vec_point(rm_pose_centre(&frame->cam_from_world));
-    rm_vec3x8 offset = {0};
-    for (int k = 0; k < 8; k++) {
-        rm_point p = v->samples[some.items[MIN(k, some.count - 1)]]->position;
-        offset.x[k] = p.x - eye.x;
-        offset.y[k] = p.y - eye.y;
-        offset.z[k] = p.z - eye.z;
-    }
+    rm_i8 at = RM_LANES & (RM_LANES < some.count);
+    rm_f8x4 place = rm_gather4(v->places + (some.items - v->by_point.items), sizeof *v->places, at);
+    rm_vec3x8 offset = {place.member[0] - eye.x, place.member[1] - eye.y, place.member[2] - eye.z};
     rm_f8 x, y;
     rm_i8 seen = rm_projector_apply(&v->projector, frame, offset, &x, &y);
+    rm_i8 pixel = rm_i8_from(rm_f8_select(seen, (y + 0.5F) * (float)ids->height / v->projector.height, rm_f8_all(0))) *
+                      ids->width +
+                  rm_i8_from(rm_f8_select(seen, (x + 0.5F) * (float)ids->width / v->projector.width, rm_f8_all(0)));
     /* An error in height moves a cell by the tangent of the view's angle from the vertical. */
     float upright = offset.z[0] * offset.z[0] / (offset.x * offset.x + offset.y * offset.y + offset.z * offset.z)[0];
     for (int k = 0; k < some.count; k++) {
-        if (!seen[k])
+        int id = ids->pixels[pixel[k]];
+        if (!seen[k] || id == RM_UNLABELLED || classes->by_id[id].dropped)
             continue;
         sample *s = v->samples[some.items[k]];
-        int column = (int)((x[k] + 0.5F) * (float)ids->width / v->projector.width),
-            row = (int)((y[k] + 0.5F) * (float)ids->height / v->projector.height);
-        int id = ids->pixels[row * ids->width + column];
-        if (id == RM_UNLABELLED || classes->by_id[id].dropped)
-            continue;
         bool agrees = id == s->point_class_id || rm_classes_alike(classes, id, s->class_id);
-        vote cast = {s, (agrees ? weight : -weight) * upright * upright};
-        g_array_append_val(votes, cast);
+        *votes++ = (vote){s, (agrees ? weight : -weight) * upright * upright};
     }
+    return votes;
 }
 
-static void vote_in_view(void *context, int i)
+static RM_KERNEL(void, vote_in_view, (context, i), void *context, int i)
 {
     voting *v = context;
-    int frame = g_array_index(v->views->labelled, int, v->first + i);
+    const rm_map_frame *frame = rm_map_frame_at(v->in->map, g_array_index(v->views->labelled, int, v->first + i));
+    rm_vec3 eye = rm_pose_centre(&frame->cam_from_world);
     v->votes[i] = g_array_new(false, false, sizeof(vote));
     g_auto(rm_image) ids = rm_label_cache_ids(v->in->labels, g_array_index(v->views->entries, int, v->first + i));
-    g_autoptr(GArray) visible = rm_visible_points(v->views->visibility, frame);
-    for (guint k = 0; k < visible->len; k++) {
-        const rm_visible_point *seen = &g_array_index(visible, rm_visible_point, k);
-        rm_list own = rm_lists_at(&v->by_point, seen->point);
-        for (int first = 0; first < own.count; first += 8)
-            read_votes(v, rm_map_frame_at(v->in->map, frame), &ids,
-                       (rm_list){own.items + first, MIN(own.count - first, 8)},
-                       rm_view_quality(v->views->visibility, seen), v->votes[i]);
-    }
+    const GArray *masks = v->views->seen->pdata[v->first + i];
+    RM_EACH (const rm_point_mask, mask, masks)
+        for (uint64_t bits = mask->bits; bits; bits &= bits - 1) {
+            int point = mask->first + __builtin_ctzll(bits);
+            rm_list own = rm_lists_at(&v->by_point, point);
+            if (!own.count)
+                continue;
+            rm_vec3 to_eye = rm_sub(eye, rm_point_vec(v->in->surface->position[point]));
+            rm_visible_point seen = {.range = (float)rm_norm(to_eye)};
+            seen.facing = (float)rm_dot(to_eye, rm_point_vec(v->in->surface->normal[point])) / seen.range;
+            float weight = rm_view_quality(v->views->visibility, &seen);
+            for (int first = 0; first < own.count; first += 8) {
+                vote cast[8];
+                rm_list some = {own.items + first, MIN(own.count - first, 8)};
+                vote *end = read_votes(v, frame, rm_vec_point(eye), &ids, some, weight, cast);
+                g_array_append_vals(v->votes[i], cast, (guint)(end - cast));
+            }
+        }
 }
 
 static void vote_on_samples(const tracing *t, const rm_views *views, rm_pool *pool)
@@ -263,6 +268,9 @@ static void vote_on_samples(const tracing *t, const rm_views *views, rm_pool *po
                 .views = views,
                 .samples = (sample **)all->pdata,
                 .by_point = rm_lists_by_key((int *)(void *)points->data, (int)points->len, t->in->surface->count)};
+    g_autofree rm_point *places = v.places = g_new0(rm_point, all->len + 1);
+    for (guint k = 0; k < all->len; k++)
+        places[k] = v.samples[v.by_point.items[k]]->position;
     rm_projector_init(&v.projector, t->in->map);
     for (int total = (int)views->labelled->len; v.first < total; v.first += VIEWS_AT_ONCE) {
         int count = MIN(VIEWS_AT_ONCE, total - v.first);

@@ -40,17 +40,16 @@ static bool is_branching(const builder *b, int point)
     return b->classes->by_id[b->graph->surface->class_id[point]].growth == RM_GROWTH_FORM_BRANCHING;
 }
 
-static void join_faces(const builder *b, int point, rm_list column, int level)
+/* Each face is looked at from both sides, and gets its edge from the side that looks `forward`. */
+static void join_faces(const builder *b, int point, rm_list column, int level, bool forward)
 {
-    const uint8_t *is_node = b->graph->is_node;
     for (int k = 0; k < column.count; k++) {
         int other = column.items[k];
         if (level_of(b, other) != level)
             continue;
-        if (is_node[point] && is_node[other])
+        b->graph->rim[point] += !b->graph->is_node[other];
+        if (forward && b->graph->is_node[other])
             add_edge(b, point, other, 1);
-        else if (is_node[point] || is_node[other])
-            __atomic_fetch_add(&b->graph->rim[is_node[point] ? point : other], 1, __ATOMIC_RELAXED);
     }
 }
 
@@ -114,16 +113,16 @@ static void bridge_down(const builder *b, int point, rm_list own)
 
 static void add_edges_of(const builder *b, int point)
 {
+    static const int sides[4][2] = {{1, 0}, {0, 1}, {-1, 0}, {0, -1}};
     rm_voxel voxel = rm_voxel_of(b->graph->surface, point);
     rm_list own = rm_column_at(b->columns, voxel.x, voxel.y);
-    join_faces(b, point, rm_column_at(b->columns, voxel.x + 1, voxel.y), voxel.z);
-    join_faces(b, point, rm_column_at(b->columns, voxel.x, voxel.y + 1), voxel.z);
-    join_faces(b, point, own, voxel.z + 1);
-    if (!b->graph->is_node[point])
-        return;
-    for (int k = 0; k < 4; k++)
-        b->graph->exposed[point] += !columns_touch(
-            b, own, rm_column_at(b->columns, voxel.x + (k < 2 ? 2 * k - 1 : 0), voxel.y + (k < 2 ? 0 : 2 * k - 5)));
+    for (int k = 0; k < 4; k++) {
+        rm_list beside = rm_column_at(b->columns, voxel.x + sides[k][0], voxel.y + sides[k][1]);
+        join_faces(b, point, beside, voxel.z, k < 2);
+        b->graph->exposed[point] += !columns_touch(b, own, beside);
+    }
+    join_faces(b, point, own, voxel.z + 1, true);
+    join_faces(b, point, own, voxel.z - 1, false);
     bridge_down(b, point, own);
     b->graph->on_top[point] = highest_node(b, own) == point;
     if (b->graph->on_top[point]) {
@@ -195,7 +194,8 @@ static void find_edges(void *builders, int task)
     for (int point = task * POINTS_PER_TASK; point < MIN((task + 1) * POINTS_PER_TASK, b->graph->surface->count);
          point++) {
         b->graph->first_edge[point] = (int)b->edges->len;
-        add_edges_of(b, point);
+        if (b->graph->is_node[point])
+            add_edges_of(b, point);
     }
 }
 

@@ -28,12 +28,27 @@ struct pass {
 /* False if the view says nothing of the edge. */
 typedef bool edge_reader(const pass *p, const void *view, rm_projected_edge edge, float *cues);
 
+static void mask_points(const GArray *visible, GArray *masks)
+{
+    rm_point_mask mask = {g_array_index(visible, rm_visible_point, 0).point, 0};
+    RM_EACH (const rm_visible_point, seen, visible) {
+        if (seen->point - mask.first >= 64) {
+            g_array_append_val(masks, mask);
+            mask = (rm_point_mask){seen->point, 0};
+        }
+        mask.bits |= UINT64_C(1) << (seen->point - mask.first);
+    }
+    g_array_append_val(masks, mask);
+}
+
 static void read_edges(const pass *p, int view, edge_reader *read, const void *shown, GArray *readings)
 {
     const rm_lens *lens = &p->in->map->lens;
     g_autoptr(GArray) visible = rm_visible_points(p->views->visibility, g_array_index(p->frames, int, view));
     if (!visible->len)
         return;
+    if (p->first_cue == RM_CUE_GROUND)
+        mask_points(visible, p->views->seen->pdata[view]);
     int lowest = g_array_index(visible, rm_visible_point, 0).point;
     guint span = (guint)(g_array_index(visible, rm_visible_point, visible->len - 1).point - lowest + 1);
     g_autofree guint *rank = g_new0(guint, span); /* of the points from the lowest on, in `visible`, from 1 */
@@ -41,6 +56,9 @@ static void read_edges(const pass *p, int view, edge_reader *read, const void *s
         rank[g_array_index(visible, rm_visible_point, i).point - lowest] = i + 1;
     for (guint i = 0; i < visible->len; i++) {
         const rm_visible_point *a = &g_array_index(visible, rm_visible_point, i);
+        if (!p->graph->is_node[a->point])
+            continue;
+        float quality = rm_view_quality(p->views->visibility, a);
         for (int edge = p->graph->first_edge[a->point]; edge < p->graph->first_edge[a->point + 1]; edge++) {
             guint place = (guint)(p->graph->edges[edge].b - lowest), other = place < span ? rank[place] : 0;
             if (!other)
@@ -48,8 +66,8 @@ static void read_edges(const pass *p, int view, edge_reader *read, const void *s
             const rm_visible_point *b = &g_array_index(visible, rm_visible_point, other - 1);
             rm_projected_edge s = {{(a->x + 0.5) / lens->width, (a->y + 0.5) / lens->height},
                                    {(b->x - a->x) / (float)lens->width, (b->y - a->y) / (float)lens->height}};
-            reading r = {
-                edge, MIN(rm_view_quality(p->views->visibility, a), rm_view_quality(p->views->visibility, b)), {0}};
+            float other_quality = rm_view_quality(p->views->visibility, b);
+            reading r = {edge, MIN(quality, other_quality), {0}};
             if (r.weight > 0 && read(p, shown, s, r.cues))
                 g_array_append_val(readings, r);
         }
@@ -125,13 +143,16 @@ static bool read_boundaries(const pass *p, const void *boundaries, rm_projected_
 
 static bool read_picture(const pass *p, int view, GArray *readings, reefmap_error *error)
 {
+    rm_needed_rows rows = p->views->rows[view];
+    if (!(rows.top < rows.bottom))
+        return true;
     rm_pictures pictures = {p->in->map, p->in->pictures, .width = p->in->map->lens.width,
                             .height = p->in->map->lens.height};
     rm_boundary_picture_size(p->network, &pictures.width, &pictures.height);
     g_auto(rm_image) rgb = {0};
     g_auto(rm_boundaries) boundaries = {0};
     if (!rm_pictures_get(&pictures, &g_array_index(p->frames, int, view), 1, &rgb, NULL, error) ||
-        !rm_boundaries_find(p->network, &rgb, &boundaries, error))
+        !rm_boundaries_find_between(p->network, &rgb, rows.top, rows.bottom, &boundaries, error))
         return false;
     read_edges(p, view, read_boundaries, &boundaries, readings);
     return true;

@@ -5,11 +5,24 @@
 #include "colonies/segment/segmentation.h"
 #include "surface/visibility.h"
 
+/* In shares of a picture's height. There are none unless `top` is the less. */
+typedef struct {
+    float top, bottom;
+} rm_needed_rows;
+
+/* Which of 64 points from `first` on. */
+typedef struct {
+    int first;
+    uint64_t bits;
+} rm_point_mask;
+
 typedef struct {
     const rm_visibility *visibility; /* borrowed */
     GArray *pictures;                /* int: keyframes, in the map's frames */
     GArray *labelled;                /* int: frames with a label image */
     GArray *entries;                 /* int: where the label cache has each of those */
+    GPtrArray *seen;                 /* for each of those, rm_point_mask: what it sees, once its cues have been read */
+    rm_needed_rows *rows;            /* of each picture: other pictures show the rest better */
 } rm_views;
 
 /* `is_node` flags those places. */

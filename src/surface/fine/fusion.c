@@ -186,7 +186,7 @@ static rm_surface *fuse_tile(fusion *f, rm_pool *pool)
         tile->coarse[i] = point->weight < MATCHED_WEIGHT * (float)point->views;
         free_space_votes[i] = point->free_space_votes;
     }
-    rm_surface_remove_floaters(tile, free_space_votes);
+    rm_surface_remove_floaters(tile, free_space_votes, pool);
     rm_surface_scale(tile, 1 / f->enlargement);
     tile->unit = 1;
     return tile;
