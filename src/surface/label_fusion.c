@@ -52,7 +52,7 @@ static RM_KERNEL(GArray *, read_votes, (f, labels, found), const fusion *f, cons
     float across = (float)labels->ids.width / (float)f->map->lens.width;
     float down = (float)labels->ids.height / (float)f->map->lens.height;
     float max_range = rm_visibility_max_range(f->visibility);
-    const rm_visible_point *points = &g_array_index(found, rm_visible_point, 0);
+    const rm_visible_point *points = (const rm_visible_point *)(void *)found->data;
     GArray *votes = g_array_set_size(RM_ARRAY_OF(vote), found->len + 1);
     vote *next = &g_array_index(votes, vote, 0);
     for (int first = 0, total = (int)found->len; first < total; first += 8) {

@@ -80,6 +80,41 @@ static bool in_frustum(const rm_visibility *visibility, const rm_map_frame *fram
     return rm_norm(p) - b.radius < visibility->max_range && outside_cone < b.radius;
 }
 
+/* The planes through the picture's sides, in the camera's axes. They lie a little outside it, for the rolling shutter's
+ * sake. */
+typedef struct {
+    rm_vec3 outward[4];
+} sides;
+
+static sides sides_of(const rm_visibility *visibility, const rm_map_frame *frame)
+{
+    enum { STEPS = 4 };
+    rm_lens lens = rm_map_lens(visibility->map, frame);
+    double reach[4] = {0}, margin = 0.05 + fabs(lens.readout) * rm_norm(frame->angular_velocity);
+    for (int step = 0; step <= STEPS; step++)
+        for (int side = 0; side < 4; side++) {
+            double along = (double)step / STEPS, end = side % 2;
+            rm_vec3 ray = rm_lens_ray(&lens, side < 2 ? (rm_vec2){end * lens.width, along * lens.height}
+                                                      : (rm_vec2){along * lens.width, end * lens.height});
+            reach[side] = fmax(reach[side], atan2((2 * end - 1) * (side < 2 ? ray.x : ray.y), ray.z));
+        }
+    sides found;
+    for (int side = 0; side < 4; side++) {
+        double angle = fmin(reach[side] + margin, M_PI / 2), across = (side % 2 ? 1 : -1) * cos(angle);
+        found.outward[side] = (rm_vec3){side < 2 ? across : 0, side < 2 ? 0 : across, -sin(angle)};
+    }
+    return found;
+}
+
+static bool within_sides(const sides *s, const rm_map_frame *frame, rm_sphere b)
+{
+    rm_vec3 p = rm_pose_apply(&frame->cam_from_world, b.centre);
+    bool within = true;
+    for (int side = 0; side < 4; side++)
+        within &= rm_dot(s->outward[side], p) < b.radius;
+    return within;
+}
+
 void rm_visibility_focus(rm_visibility *visibility, const GArray *spheres)
 {
     visibility->focus = spheres;
@@ -138,11 +173,9 @@ RM_INLINE void splat(const z_buffer *s, rm_f8 x, rm_f8 y, rm_f8 range)
 
 /* Splats the points from `first` to before `end` that are in the picture and in range, whichever way they face, and
  * appends them. */
-static RM_KERNEL(void, project_run, (visibility, frame, first, end, sampling, s, found),
-                 const rm_visibility *visibility, const rm_map_frame *frame, int first, int end,
-                 rm_visibility_sampling sampling, const z_buffer *s, GArray *found)
+RM_INLINE void project_span(const rm_visibility *visibility, const rm_map_frame *frame, rm_point centre, int first,
+                            int end, rm_visibility_sampling sampling, const z_buffer *s, GArray *found)
 {
-    rm_point centre = rm_vec_point(rm_pose_centre(&frame->cam_from_world));
     projected run[RUN / 8];
     guint count = 0;
     int every = sampling.every;
@@ -168,6 +201,22 @@ static RM_KERNEL(void, project_run, (visibility, frame, first, end, sampling, s,
     RM_EACH_OF (const projected, eight, run, count)
         splat(s, eight->x, eight->y, eight->range);
     g_array_append_vals(found, run, count);
+}
+
+/* Runs that follow each other are taken together where points are skipped, so that the lanes are full. */
+static RM_KERNEL(void, project_runs, (visibility, frame, runs, sampling, s, found), const rm_visibility *visibility,
+                 const rm_map_frame *frame, const GArray *runs, rm_visibility_sampling sampling, const z_buffer *s,
+                 GArray *found)
+{
+    rm_point centre = rm_vec_point(rm_pose_centre(&frame->cam_from_world));
+    const int *run = (const int *)(void *)runs->data;
+    for (int k = 0, together = 1; k < (int)runs->len; k += together) {
+        for (together = 1; together < sampling.every && k + together < (int)runs->len; together++)
+            if (run[k + together] != run[k] + together)
+                break;
+        project_span(visibility, frame, centre, run[k] * RUN,
+                     MIN((run[k] + together) * RUN, visibility->surface->count), sampling, s, found);
+    }
 }
 
 /* `visible` has room for all, and one more. */
@@ -211,17 +260,18 @@ GArray *rm_visible_points_sampled(const rm_visibility *visibility, int frame, rm
         return visible;
     int count = visibility->surface->count;
     g_autoptr(GArray) runs = RM_ARRAY_OF(int);
+    sides picture = sides_of(visibility, from);
     for (int run = 0; run < (count + RUN - 1) / RUN; run++) {
         if (run % RUNS_PER_GROUP == 0 && !in_frustum(visibility, from, visibility->groups[run / RUNS_PER_GROUP]))
             run += RUNS_PER_GROUP - 1;
-        else if (in_frustum(visibility, from, visibility->runs[run]))
+        else if (within_sides(&picture, from, visibility->runs[run]) &&
+                 in_frustum(visibility, from, visibility->runs[run]))
             g_array_append_val(runs, run);
     }
     z_buffer s = z_buffer_new(visibility, from, sampling.every);
     g_autoptr(GArray) found =
         g_array_sized_new(FALSE, FALSE, sizeof(projected), runs->len * (RUN / 8 / sampling.every + 1));
-    RM_EACH (const int, run, runs)
-        project_run(visibility, from, *run * RUN, MIN((*run + 1) * RUN, count), sampling, &s, found);
+    project_runs(visibility, from, runs, sampling, &s, found);
     g_array_set_size(visible, 8 * found->len + 1);
     g_array_set_size(visible, test_depths(&s, found, &g_array_index(visible, rm_visible_point, 0)));
     g_free(s.nearest);

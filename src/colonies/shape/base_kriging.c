@@ -98,12 +98,13 @@ static sample sample_at(const rm_reef_patch *patch, const kriging *k, rm_vec2 pl
     if (off_head < FLANK)
         return (sample){0};
     double lift = blur_lift(patch->dsm, rm_dsm_index(patch->dsm, place.x, place.y));
-    double sheet = SHEET * exp((1 - distance) / SHEET_FADE) / pow(MAX(surface->views[point], 1), 1.5);
+    double views = MAX(surface->views[point], 1),
+           sheet = SHEET * exp((1 - distance) / SHEET_FADE) / (views * sqrt(views));
     if (head)
         sheet += ALOFT * exp((1 - off_head) / SHEET_FADE) * CLAMP(rm_ellipsoid_local(head, at).z, 0, 1);
     sample s = {.distance = distance,
                 .at = in_cells(k, at),
-                .sigma = hypot(NOISE, lift / 2 + sheet),
+                .sigma = sqrt(NOISE * NOISE + (lift / 2 + sheet) * (lift / 2 + sheet)),
                 .on_colony = patch->classes->by_id[surface->class_id[point]].growth != RM_GROWTH_FORM_NONE};
     s.at.z -= lift;
     s.weight = 1 / (s.sigma * s.sigma + pow(FIRST_ROUGHNESS * distance, 2));

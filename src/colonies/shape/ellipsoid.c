@@ -83,12 +83,12 @@ static bool algebraic_fit(const rm_vec3 *points, int count, quadric *q)
 
 /* A point's signed distance, and its Jacobian by the centre and by the shape's xx, yy, zz, xy, xz, yz. The Jacobian is
  * taken on the surface: at the point itself it would favour ever larger ellipsoids. */
-static double linearise(const quadric *q, rm_vec3 point, double jacobian[UNKNOWNS])
+static inline double linearise(const quadric *q, rm_vec3 point, double jacobian[UNKNOWNS])
 {
     rm_vec3 offset = rm_sub(point, q->centre), local = rm_apply(q->shape, offset);
-    double length = fmax(rm_norm(local), 1e-9);
+    double length = rm_norm(local) + 1e-30;
     rm_vec3 u = rm_scale(local, 1 / length), gradient = rm_apply(q->shape, u);
-    double steepness = fmax(rm_norm(gradient), 1e-9);
+    double steepness = rm_norm(gradient) + 1e-30;
     rm_vec3 n = rm_scale(gradient, 1 / steepness), f = rm_scale(offset, 1 / (length * steepness));
     double row[] = {-n.x,
                     -n.y,
@@ -139,6 +139,7 @@ static void refine(const rm_vec3 *points, int count, const rm_tangent_points *ta
                    int iterations, quadric *q)
 {
     g_autofree float *sizes = g_new(float, count);
+    g_autofree double *distances = g_new(double, count), (*jacobians)[UNKNOWNS] = g_malloc_n(count, sizeof *jacobians);
     rm_lm lm = {.equations.unknowns = UNKNOWNS,
                 .state = q,
                 .state_size = sizeof *q,
@@ -146,18 +147,17 @@ static void refine(const rm_vec3 *points, int count, const rm_tangent_points *ta
                 .max_iterations = iterations,
                 .gauss_newton = true};
     do {
-        double jacobian[UNKNOWNS];
-        for (int i = 0; i < count; i++)
-            sizes[i] = (float)fabs(linearise(q, points[i], jacobian));
-        double sigma = fmax(rm_mad_sigma(sizes, count), 1e-5);
         for (int i = 0; i < count; i++) {
-            double distance = linearise(q, points[i], jacobian);
-            rm_add_residual(&lm.equations, distance, jacobian, rm_cauchy(CAUCHY_SIGMAS * sigma),
-                            EFFECTIVE_POINTS / count / (sigma * sigma));
+            distances[i] = linearise(q, points[i], jacobians[i]);
+            sizes[i] = (float)fabs(distances[i]);
         }
+        double sigma = fmax(rm_mad_sigma(sizes, count), 1e-5);
+        for (int i = 0; i < count; i++)
+            rm_add_residual(&lm.equations, distances[i], jacobians[i], rm_cauchy(CAUCHY_SIGMAS * sigma),
+                            EFFECTIVE_POINTS / count / (sigma * sigma));
         sigma = hypot(sigma, tangents->sigma);
         for (int i = 0; i < tangents->count; i++) {
-            double distance = linearise(q, tangents->points[i], jacobian);
+            double jacobian[UNKNOWNS], distance = linearise(q, tangents->points[i], jacobian);
             rm_add_residual(&lm.equations, distance, jacobian, rm_cauchy(CAUCHY_SIGMAS * sigma),
                             tangents->weights[i] / (sigma * sigma));
         }
