@@ -79,11 +79,17 @@ void rm_array_pack(GByteArray *records, const rm_array_id *id, const void *items
     g_byte_array_append(records, stored, (guint)stored_size);
 }
 
+void rm_array_write_records(rm_output *output, GByteArray *records)
+{
+    fwrite(records->data, 1, records->len, output->stream);
+    g_byte_array_unref(records);
+}
+
 void rm_array_write_packed(rm_output *output, const rm_array_id *id, const void *items, size_t count)
 {
-    g_autoptr(GByteArray) record = g_byte_array_new();
+    GByteArray *record = g_byte_array_new();
     rm_array_pack(record, id, items, count);
-    fwrite(record->data, 1, record->len, output->stream);
+    rm_array_write_records(output, record);
 }
 
 /* Sums up to four planes at once, since each sum waits for its last step. */

@@ -25,8 +25,9 @@ void rm_array_write(rm_output *output, const rm_array_id *id, const void *items,
 /* The same, in less room where neighbouring items are alike. It is read like any other record. */
 void rm_array_write_packed(rm_output *output, const rm_array_id *id, const void *items, size_t count);
 
-/* Appends such a record's bytes, for the caller to write, so that several threads can pack. */
+/* The same in two steps, so that several threads can pack. The second takes over the records. */
 void rm_array_pack(GByteArray *records, const rm_array_id *id, const void *items, size_t count);
+void rm_array_write_records(rm_output *output, GByteArray *records);
 
 /* Reads only what is asked for, so memory does not follow the file's size. Any number of threads may read at once. */
 typedef struct rm_array_file rm_array_file;

@@ -86,7 +86,7 @@ static bool write_mosaic(const rm_orthophoto *mosaic, const char *path, reefmap_
 /* On the mosaic's own grid, and bilinear where the four cells around are mapped. */
 static bool write_heights(const rm_results *results, const rm_raster *raster, const char *path, reefmap_error *error)
 {
-    g_autoptr(rm_dsm) dsm = rm_dsm_new(results->surface, 0);
+    g_autoptr(rm_dsm) dsm = rm_dsm_new(results->surface, results->pool);
     const rm_plane heights = {dsm->raster.width, dsm->raster.height, dsm->z};
     g_auto(rm_plane) fine = rm_plane_new(raster->width, raster->height);
     for (int i = 0; i < (int)rm_raster_size(raster); i++) {

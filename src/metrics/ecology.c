@@ -226,8 +226,9 @@ rm_ecology *rm_ecology_measure(const rm_surface *surface, const rm_segmentation 
     g_auto(rm_transect) transect = rm_transect_find(ecology->surface, classes, map, options->belt);
     unmapped_ground unmapped = {surface, map, &transect, NAN};
     rm_task *beside = options->cache ? NULL : rm_task_start(job->pool, measure_unmapped, &unmapped);
-    rm_footprint *footprint = rm_ecology_cache_footprint(
-        cache, ecology->surface, &transect, options->section_length > 0 ? options->section_length : SECTION_LENGTH);
+    rm_footprint *footprint =
+        rm_ecology_cache_footprint(cache, ecology->surface, &transect,
+                                   options->section_length > 0 ? options->section_length : SECTION_LENGTH, job->pool);
     rm_ecology_cache_measure(cache, &candidates, footprint->view, options->labels, job->pool);
     g_auto(rm_faces) faces = rm_faces_measure(&candidates, &transect, footprint, job->pool);
     double coarse = 0;

@@ -96,7 +96,7 @@ static bool same_line(const rm_transect *a, const rm_transect *b)
 }
 
 rm_footprint *rm_ecology_cache_footprint(rm_ecology_cache *cache, const rm_surface *surface,
-                                         const rm_transect *transect, double section_length)
+                                         const rm_transect *transect, double section_length, rm_pool *pool)
 {
     if (cache->footprint && same_line(&cache->line, transect)) {
         rm_dsm *view = cache->footprint->view;
@@ -110,7 +110,7 @@ rm_footprint *rm_ecology_cache_footprint(rm_ecology_cache *cache, const rm_surfa
     g_free(cache->line.corners);
     cache->line = (rm_transect){.corners = g_memdup2(transect->corners, transect->count * sizeof(rm_vec2)),
                                 .count = transect->count};
-    return cache->footprint = rm_footprint_new(surface, transect, section_length);
+    return cache->footprint = rm_footprint_new(surface, transect, section_length, pool);
 }
 
 static entry *entry_of(const rm_ecology_cache *cache, int number)

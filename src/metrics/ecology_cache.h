@@ -24,7 +24,7 @@ void rm_ecology_cache_give_surface(rm_ecology_cache *cache, rm_surface *surface)
 
 /* As rm_footprint_new, but borrowed until the next call. */
 rm_footprint *rm_ecology_cache_footprint(rm_ecology_cache *cache, const rm_surface *surface,
-                                         const rm_transect *transect, double section_length);
+                                         const rm_transect *transect, double section_length, rm_pool *pool);
 
 /* Brings every candidate's silhouettes and measures up to date. `dsm` has its holes open, and `labels` may be NULL. */
 void rm_ecology_cache_measure(rm_ecology_cache *cache, rm_candidates *candidates, const rm_dsm *dsm,

@@ -161,7 +161,7 @@ static rm_footprint *measure_face(const survey *s, int section, rm_faces *faces)
         rm_surface_resample(surface, (rm_list){(int *)(void *)near->data, (int)near->len}, w.face_from_world, &source);
     if (!piece->count)
         return NULL;
-    rm_footprint *footprint = rm_footprint_new(piece, NULL, 0);
+    rm_footprint *footprint = rm_footprint_new(piece, NULL, 0, NULL);
     take_candidates(s, piece, &w);
     measure_colonies(s, &w, section, footprint, faces);
     rm_candidates_clear(&w.candidates);

@@ -10,26 +10,51 @@ static const double HOLE_RADIUS = 10, MARGIN = 3, MAX_OCCLUSION = 80;
 static const double SLIVER = 0.2;
 enum { MAX_SECTIONS = 10000, GAUSS_SEIDEL_ITERATIONS = 25, BEARINGS = 16, CUT_BEARINGS = 2 };
 
-static void assign_sections(rm_footprint *footprint, const rm_transect *transect)
+enum { CELLS_A_TASK = 1 << 16 };
+
+typedef struct {
+    rm_footprint *footprint;
+    const rm_transect *transect;
+    float *along;
+    struct extent {
+        double first, last;
+    } * extents; /* along the line, of each task's cells */
+} placing;
+
+static void place_cells(void *context, int task)
 {
-    const rm_dsm *view = footprint->view;
-    size_t cells = rm_image_bytes(&footprint->mapped);
-    g_autofree float *along = g_new0(float, cells);
-    double first = INFINITY, last = -INFINITY;
-    footprint->section = g_new0(int16_t, cells);
-    for (int i = 0; i < (int)cells; i++) {
+    const placing *p = context;
+    rm_footprint *footprint = p->footprint;
+    struct extent extent = {INFINITY, -INFINITY};
+    for (int i = task * CELLS_A_TASK; i < MIN((task + 1) * CELLS_A_TASK, (int)rm_image_bytes(&footprint->mapped));
+         i++) {
         footprint->section[i] = RM_UNSURVEYED;
-        if (!footprint->mapped.pixels[i] || !transect)
+        if (!footprint->mapped.pixels[i] || !p->transect)
             continue;
-        rm_vec2 centre = rm_raster_centre(&view->raster, i);
+        rm_vec2 centre = rm_raster_centre(&footprint->view->raster, i);
         double place;
-        if (rm_transect_place(transect, centre.x, centre.y, &place))
+        if (rm_transect_place(p->transect, centre.x, centre.y, &place))
             footprint->section[i] = 0;
-        if (!rm_transect_spans(transect, place)) /* what lies beside the belt from above may be in it on a wall */
+        if (!rm_transect_spans(p->transect, place)) /* what lies beside the belt from above may be in it on a wall */
             continue;
-        along[i] = (float)place;
-        first = MIN(first, place);
-        last = MAX(last, place);
+        p->along[i] = (float)place;
+        extent = (struct extent){MIN(extent.first, place), MAX(extent.last, place)};
+    }
+    p->extents[task] = extent;
+}
+
+static void assign_sections(rm_footprint *footprint, const rm_transect *transect, rm_pool *pool)
+{
+    size_t cells = rm_image_bytes(&footprint->mapped);
+    int tasks = (int)(cells / CELLS_A_TASK) + 1;
+    g_autofree float *along = g_new0(float, cells);
+    g_autofree struct extent *extents = g_new0(struct extent, tasks);
+    footprint->section = g_new0(int16_t, cells);
+    rm_parallel_for(pool, tasks, place_cells, &(placing){footprint, transect, along, extents});
+    double first = INFINITY, last = -INFINITY;
+    RM_EACH_OF (const struct extent, extent, extents, tasks) {
+        first = MIN(first, extent->first);
+        last = MAX(last, extent->last);
     }
     if (first > last)
         return;
@@ -47,16 +72,17 @@ int rm_footprint_section(const rm_footprint *footprint, double along)
     return (int)CLAMP((along - footprint->first_along) / footprint->section_length, 0, footprint->section_count - 1);
 }
 
-rm_footprint *rm_footprint_new(const rm_surface *surface, const rm_transect *transect, double section_length)
+rm_footprint *rm_footprint_new(const rm_surface *surface, const rm_transect *transect, double section_length,
+                               rm_pool *pool)
 {
     rm_footprint *footprint = g_new0(rm_footprint, 1);
-    const rm_dsm *view = footprint->view = rm_dsm_new(surface, 0);
+    const rm_dsm *view = footprint->view = rm_dsm_new(surface, pool);
     footprint->mapped = rm_image_new(view->raster.width, view->raster.height, 1);
     for (size_t i = 0; i < rm_image_bytes(&footprint->mapped); i++)
         footprint->mapped.pixels[i] = view->point[i] >= 0;
     rm_mask_close(&footprint->mapped, (int)lround(HOLE_RADIUS * surface->voxel_size / view->raster.cell));
     footprint->section_length = section_length;
-    assign_sections(footprint, transect);
+    assign_sections(footprint, transect, pool);
     return footprint;
 }
 

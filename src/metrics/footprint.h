@@ -16,7 +16,8 @@ typedef struct {
 } rm_footprint;
 
 /* Finds the footprint and its sections, and leaves the holes empty. Without a transect it has no sections. */
-rm_footprint *rm_footprint_new(const rm_surface *surface, const rm_transect *transect, double section_length);
+rm_footprint *rm_footprint_new(const rm_surface *surface, const rm_transect *transect, double section_length,
+                               rm_pool *pool);
 void rm_footprint_free(rm_footprint *footprint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_footprint, rm_footprint_free)
 

@@ -59,7 +59,7 @@ static bool solve(rm_run *run, const rm_field_data *field, const rm_map *joined,
                                      rm_json_text(run->options.depth_offset)));
     return rm_field_save(field, rm_stage_file(stages, RM_STAGE_CONTROL, NULL), error) &&
            carry_drift(stages, joined, map, error) &&
-           rm_map_save(map, rm_stage_file(stages, RM_STAGE_CONTROL, RM_MAP_FILE), error);
+           rm_map_save(map, rm_stage_file(stages, RM_STAGE_CONTROL, RM_MAP_FILE), run->session.job.pool, error);
 }
 
 rm_map *rm_control_stage(rm_run *run, const rm_field_data *field, const rm_map *joined, reefmap_error *error)
@@ -71,5 +71,5 @@ rm_map *rm_control_stage(rm_run *run, const rm_field_data *field, const rm_map *
     if (rm_stage_due(&run->stages, RM_STAGE_CONTROL, key, RM_WORK_CONTROL) &&
         !rm_stage_finish(&run->stages, RM_STAGE_CONTROL, solve(run, field, joined, inputs, error), error))
         return NULL;
-    return rm_map_load(rm_stage_file(&run->stages, RM_STAGE_CONTROL, RM_MAP_FILE), error);
+    return rm_map_load(rm_stage_file(&run->stages, RM_STAGE_CONTROL, RM_MAP_FILE), run->session.job.pool, error);
 }

@@ -62,7 +62,7 @@ static void site_colonies(const writing *w)
     for (int i = 0; i < surface->count; i++)
         if (surface->colony[i])
             g_array_append_val(w->colonies[surface->colony[i] - 1].standard, i);
-    g_autoptr(rm_dsm) dsm = rm_dsm_new(surface, 0);
+    g_autoptr(rm_dsm) dsm = rm_dsm_new(surface, NULL);
     for (int k = 0; k < w->ecology->colony_count; k++)
         site_colony(w, dsm, k);
 }

@@ -446,7 +446,7 @@ bool rm_import_survey(const char *folder, json_t *manifest, const char *archive,
     const rm_job silent = {.pool = job->pool};
     g_autoptr(rm_footage) footage = surveyed ? find_footage(folder, summary, manifest, &silent) : NULL;
     g_autoptr(rm_label_cache) none = rm_label_cache_new();
-    return rm_map_save(map, rm_stage_file(&stages, rm_last_map_stage(&stages), RM_MAP_FILE), error) &&
+    return rm_map_save(map, rm_stage_file(&stages, rm_last_map_stage(&stages), RM_MAP_FILE), NULL, error) &&
            import_pictures(footage, map, rm_stage_file(&stages, RM_STAGE_PATH, RM_KEYFRAMES_FILE), job, error) &&
            (!stages.records[RM_STAGE_LABELS] ||
             rm_label_cache_save(none, rm_stage_file(&stages, RM_STAGE_LABELS, RM_LABELS_FILE), error)) &&

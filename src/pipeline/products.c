@@ -12,7 +12,7 @@ static const char STAGE[] = "writing";
 
 static bool write_everyday_files(const rm_results *results, const char *folder, const rm_job *job, reefmap_error *error)
 {
-    g_autoptr(rm_dsm) dsm = rm_dsm_new(results->surface, 0);
+    g_autoptr(rm_dsm) dsm = rm_dsm_new(results->surface, job->pool);
     return rm_job_progress(job, STAGE, 0, error) && rm_export_survey(results, dsm, folder, job->pool, error);
 }
 

@@ -70,7 +70,7 @@ rm_map *rm_recall_map(const rm_recall *recall)
     }
     const char *archive = RM_PATH(folder, RM_ARCHIVE_NAME);
     g_auto(rm_stages) stages = rm_archive_open(archive, json_object_get(recall->earlier, "stages"));
-    return rm_map_load(rm_stage_file(&stages, rm_last_map_stage(&stages), RM_MAP_FILE), &ignored);
+    return rm_map_load(rm_stage_file(&stages, rm_last_map_stage(&stages), RM_MAP_FILE), NULL, &ignored);
 }
 
 GArray *rm_common_frames(const rm_map *earlier, const rm_map *now, bool surveyed)

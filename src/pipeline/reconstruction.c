@@ -73,7 +73,7 @@ bool rm_reconstruction_load(rm_reconstruction *reef, const rm_stages *stages, rm
     rm_stage last_map = rm_last_map_stage(stages);
     *reef = (rm_reconstruction){stages, pool, .footage = rm_saved_footage_info(stages)};
     reef->keyframes = rm_keyframe_store_open(rm_stage_file(stages, RM_STAGE_PATH, RM_KEYFRAMES_FILE), error);
-    reef->map = reef->keyframes ? rm_map_load(rm_stage_file(stages, last_map, RM_MAP_FILE), error) : NULL;
+    reef->map = reef->keyframes ? rm_map_load(rm_stage_file(stages, last_map, RM_MAP_FILE), pool, error) : NULL;
     return reef->map && rm_saved_drift(stages, &reef->drift, error) && load_labels(reef, error) &&
            load_control(reef, error);
 }

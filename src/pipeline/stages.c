@@ -74,7 +74,7 @@ static bool track(rm_run *run, const rm_inputs *inputs, reefmap_error *error)
            rm_sightings_save(sightings, file_of(run, RM_STAGE_PATH, RM_SIGHTINGS_FILE), error) &&
            rm_run_keyframes_commit(run, error) &&
            (rm_loop_closures_possible(map) || cut_by_drift(run, RM_STAGE_PATH, map, NULL, error)) &&
-           rm_map_save(map, file_of(run, RM_STAGE_PATH, RM_MAP_FILE), error);
+           rm_map_save(map, file_of(run, RM_STAGE_PATH, RM_MAP_FILE), run->session.job.pool, error);
 }
 
 static rm_map *path_stage(rm_run *run, const rm_inputs *inputs, reefmap_error *error)
@@ -96,7 +96,7 @@ static rm_map *path_stage(rm_run *run, const rm_inputs *inputs, reefmap_error *e
         if (!rm_stage_finish(&run->stages, RM_STAGE_PATH, tracked, error))
             return NULL;
     }
-    return rm_map_load(file_of(run, RM_STAGE_PATH, RM_MAP_FILE), error);
+    return rm_map_load(file_of(run, RM_STAGE_PATH, RM_MAP_FILE), run->session.job.pool, error);
 }
 
 /* ---- depths: multi-view stereo in chosen keyframes ---- */
@@ -133,7 +133,7 @@ static bool close_loops(rm_run *run, const rm_map *tracked, const rm_depth_maps 
             return false;
     }
     add_fact(run, RM_STAGE_JOINS, "joins", rm_summary_of_joins(&found, joined));
-    return rm_map_save(joined, file_of(run, RM_STAGE_JOINS, RM_MAP_FILE), error);
+    return rm_map_save(joined, file_of(run, RM_STAGE_JOINS, RM_MAP_FILE), run->session.job.pool, error);
 }
 
 static rm_map *joins_stage(rm_run *run, const rm_map *tracked, const rm_depth_maps *depths, reefmap_error *error)
@@ -141,7 +141,7 @@ static rm_map *joins_stage(rm_run *run, const rm_map *tracked, const rm_depth_ma
     if (rm_stage_due(&run->stages, RM_STAGE_JOINS, NULL, RM_WORK_JOINS) &&
         !rm_stage_finish(&run->stages, RM_STAGE_JOINS, close_loops(run, tracked, depths, error), error))
         return NULL;
-    return rm_map_load(file_of(run, RM_STAGE_JOINS, RM_MAP_FILE), error);
+    return rm_map_load(file_of(run, RM_STAGE_JOINS, RM_MAP_FILE), run->session.job.pool, error);
 }
 
 /* ---- surface: TSDF fusion of each part ---- */

@@ -60,43 +60,75 @@ static const struct {
     {offsetof(rm_map, constraints), (const column[]){CONSTRAINT(COLUMN, rm_loop_constraint){.stride = 0}}},
 };
 
-static void write_columns(rm_output *output, const column *columns, const void *items, size_t count)
+/* Threads share the columns of one array. */
+typedef struct {
+    const column *columns;
+    char *items;
+    size_t count;
+    const rm_array_file *file;
+    GByteArray **records;
+    int damaged;
+} table;
+
+static int count_columns(const column *columns)
 {
-    for (const column *c = columns; c->stride; c++) {
-        g_autofree char *values = g_malloc(count * c->id.item_size + 1);
-        for (size_t i = 0; i < count; i++)
-            memcpy(values + i * c->id.item_size, (const char *)items + i * c->stride + c->offset, c->id.item_size);
-        rm_array_write_packed(output, &c->id, values, count);
-    }
+    int count = 0;
+    while (columns[count].stride)
+        count++;
+    return count;
 }
 
-static bool read_columns(const rm_array_file *file, const column *columns, void *items, size_t count)
+static void pack_column(void *context, int k)
 {
-    for (const column *c = columns; c->stride; c++) {
-        if (c > columns && !rm_array_records(file, &c->id))
-            continue;
-        g_autofree unsigned char *values = g_malloc(count * c->id.item_size + 1);
-        if (!rm_array_read(file, &c->id, 0, values, count))
-            return false;
-        for (size_t i = 0; i < count; i++) {
-            if (c->flag && values[i] > 1)
-                return false;
-            memcpy((char *)items + i * c->stride + c->offset, values + i * c->id.item_size, c->id.item_size);
-        }
-    }
-    return true;
+    const table *t = context;
+    const column *c = &t->columns[k];
+    g_autofree char *values = g_malloc(t->count * c->id.item_size + 1);
+    for (size_t i = 0; i < t->count; i++)
+        memcpy(values + i * c->id.item_size, t->items + i * c->stride + c->offset, c->id.item_size);
+    rm_array_pack(t->records[k] = g_byte_array_new(), &c->id, values, t->count);
 }
 
-bool rm_map_save(const rm_map *map, const char *path, reefmap_error *error)
+static void write_columns(rm_output *output, const column *columns, const void *items, size_t count, rm_pool *pool)
+{
+    int width = count_columns(columns);
+    g_autofree GByteArray **records = g_new0(GByteArray *, width);
+    rm_parallel_for(pool, width, pack_column, &(table){columns, (char *)items, count, .records = records});
+    for (int k = 0; k < width; k++)
+        rm_array_write_records(output, records[k]);
+}
+
+static void read_column(void *context, int k)
+{
+    table *t = context;
+    const column *c = &t->columns[k];
+    if (k > 0 && !rm_array_records(t->file, &c->id))
+        return;
+    g_autofree unsigned char *values = g_malloc(t->count * c->id.item_size + 1);
+    bool sound = rm_array_read(t->file, &c->id, 0, values, t->count);
+    for (size_t i = 0; sound && i < t->count; i++)
+        if ((sound = !c->flag || values[i] <= 1))
+            memcpy(t->items + i * c->stride + c->offset, values + i * c->id.item_size, c->id.item_size);
+    if (!sound)
+        g_atomic_int_set(&t->damaged, true);
+}
+
+static bool read_columns(const rm_array_file *file, const column *columns, void *items, size_t count, rm_pool *pool)
+{
+    table t = {columns, items, count, .file = file};
+    rm_parallel_for(pool, count_columns(columns), read_column, &t);
+    return !t.damaged;
+}
+
+bool rm_map_save(const rm_map *map, const char *path, rm_pool *pool, reefmap_error *error)
 {
     g_auto(rm_output) output = {0};
     if (!rm_array_file_create(&output, path, error))
         return false;
-    write_columns(&output, MAP_COLUMNS, map, 1);
-    write_columns(&output, LENS_COLUMNS, map->lenses, (size_t)map->lens_count);
+    write_columns(&output, MAP_COLUMNS, map, 1, NULL);
+    write_columns(&output, LENS_COLUMNS, map->lenses, (size_t)map->lens_count, NULL);
     for (size_t k = 0; k < G_N_ELEMENTS(ARRAYS); k++) {
         const GArray *items = G_STRUCT_MEMBER(GArray *, map, ARRAYS[k].offset);
-        write_columns(&output, ARRAYS[k].columns, items->data, items->len);
+        write_columns(&output, ARRAYS[k].columns, items->data, items->len, pool);
     }
     return rm_output_commit(&output, error);
 }
@@ -126,16 +158,16 @@ static bool is_sound(const rm_map *map)
     return sound;
 }
 
-rm_map *rm_map_load(const char *path, reefmap_error *error)
+rm_map *rm_map_load(const char *path, rm_pool *pool, reefmap_error *error)
 {
     g_autoptr(rm_array_file) file = rm_array_file_open(path, error);
     g_autoptr(rm_map) map = rm_map_new();
-    bool read = file && read_columns(file, MAP_COLUMNS, map, 1) && within(map->lens_count - 1LL, RM_MAX_LENSES) &&
-                read_columns(file, LENS_COLUMNS, map->lenses, (size_t)map->lens_count);
+    bool read = file && read_columns(file, MAP_COLUMNS, map, 1, NULL) && within(map->lens_count - 1LL, RM_MAX_LENSES) &&
+                read_columns(file, LENS_COLUMNS, map->lenses, (size_t)map->lens_count, NULL);
     for (size_t k = 0; read && k < G_N_ELEMENTS(ARRAYS); k++) {
         GArray *items = G_STRUCT_MEMBER(GArray *, map, ARRAYS[k].offset);
         g_array_set_size(items, (guint)MAX(rm_array_length(file, &ARRAYS[k].columns->id, 0), 0));
-        read = read_columns(file, ARRAYS[k].columns, items->data, items->len);
+        read = read_columns(file, ARRAYS[k].columns, items->data, items->len, pool);
     }
     return (read && is_sound(map)) || rm_array_file_fail(path, error) ? g_steal_pointer(&map) : NULL;
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/pool.h"
 #include "sfm/map.h"
 
-bool rm_map_save(const rm_map *map, const char *path, reefmap_error *error);
-rm_map *rm_map_load(const char *path, reefmap_error *error);
+bool rm_map_save(const rm_map *map, const char *path, rm_pool *pool, reefmap_error *error);
+rm_map *rm_map_load(const char *path, rm_pool *pool, reefmap_error *error);

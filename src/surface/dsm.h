@@ -14,9 +14,9 @@ typedef struct {
 
 enum { RM_DSM_MAX_CELLS = 40 * 1000 * 1000 };
 
-/* Cells are the smallest whole number of voxels wide that gives no more than `max_cells`, or for 0 than
- * RM_DSM_MAX_CELLS. A coarser cell shows the reef at its centre, not its highest point. Holes are left open. */
-rm_dsm *rm_dsm_new(const rm_surface *surface, size_t max_cells);
+/* Cells are the smallest whole number of voxels wide that gives no more than RM_DSM_MAX_CELLS. A coarser cell shows the
+ * reef at its centre, not its highest point. Holes are left open. */
+rm_dsm *rm_dsm_new(const rm_surface *surface, rm_pool *pool);
 void rm_dsm_free(rm_dsm *dsm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_dsm, rm_dsm_free)
 

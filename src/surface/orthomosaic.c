@@ -37,7 +37,7 @@ typedef struct {
 static void make_relief(void *context, int unused G_GNUC_UNUSED)
 {
     relief *r = context;
-    r->dsm = rm_dsm_new(r->surface, 0);
+    r->dsm = rm_dsm_new(r->surface, NULL);
     close_pinholes(r->dsm);
 }
 

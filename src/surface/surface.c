@@ -180,10 +180,8 @@ bool rm_surface_save_compact(const rm_surface *surface, const char *path, rm_poo
     for (packing p = {.surface = surface}; p.first < surface->count; p.first += PIECES_AT_ONCE * PIECE_POINTS) {
         int count = MIN(PIECES_AT_ONCE, (surface->count - p.first - 1) / PIECE_POINTS + 1);
         rm_parallel_for(pool, count, pack_piece, &p);
-        for (int i = 0; i < count; i++) {
-            fwrite(p.pieces[i]->data, 1, p.pieces[i]->len, out.stream);
-            g_byte_array_unref(p.pieces[i]);
-        }
+        for (int i = 0; i < count; i++)
+            rm_array_write_records(&out, p.pieces[i]);
     }
     return rm_output_commit(&out, error);
 }

@@ -219,7 +219,7 @@ static void two_tabs_and_a_kill_lose_no_saved_edit(void **state)
 static void picked_distances_set_the_scale_and_come_back_as_they_were_given(void **state)
 {
     const app *a = *state;
-    g_autoptr(rm_map) map = rm_map_load("mapped/reconstruction/control/map.bin", &(reefmap_error){0});
+    g_autoptr(rm_map) map = rm_map_load("mapped/reconstruction/control/map.bin", NULL, &(reefmap_error){0});
     g_autoptr(json_t) before = app_get(a, "/picking?survey=north");
     const json_t *photos = json_object_get(before, "photos"), *pair[2] = {json_array_get(photos, 0)};
     pair[1] = json_array_get(photos, (size_t)rm_json_number_at(pair[0], "partner"));

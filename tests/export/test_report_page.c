@@ -116,7 +116,7 @@ static void the_report_can_be_explored_saved_and_printed(void **state)
 
 static uint32_t colony_at(const showcase *s, double x, double y)
 {
-    g_autoptr(rm_dsm) view = rm_dsm_new(s->reef.surface, 0);
+    g_autoptr(rm_dsm) view = rm_dsm_new(s->reef.surface, NULL);
     return s->reef.surface->colony[view->point[rm_dsm_index(view, x, y)]];
 }
 

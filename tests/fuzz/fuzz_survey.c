@@ -45,7 +45,7 @@ static void read_working_file(const uint8_t *bytes, size_t size)
 {
     fuzz_save("stage", bytes, size);
     reefmap_error error;
-    rm_map_free(rm_map_load("stage", &error));
+    rm_map_free(rm_map_load("stage", NULL, &error));
     rm_surface_free(rm_surface_load("stage", NULL, &error));
     g_autoptr(rm_depth_maps) depths = rm_depth_maps_open("stage", &error);
     for (int i = 0; depths && i < rm_depth_maps_count(depths); i++) {

@@ -123,7 +123,7 @@ static void the_scanned_colony_has_its_published_areas(void **state)
     for (int i = 0; i < surface->count; i++)
         surface->colony[i] = (uint32_t)number;
     g_auto(rm_lists) points = rm_candidates_points(&candidates);
-    g_autoptr(rm_dsm) dsm = rm_dsm_new(surface, 0);
+    g_autoptr(rm_dsm) dsm = rm_dsm_new(surface, NULL);
     rm_colony colony;
     assert_true(rm_colony_measure(&candidates, dsm, number, rm_lists_at(&points, number), &colony));
     rm_polygons_clear(&colony.outline);

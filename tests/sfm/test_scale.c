@@ -219,8 +219,8 @@ static void a_saved_map_comes_back_whole_or_not_at_all(void **state)
     (void)state;
     reefmap_error error;
     g_autoptr(rm_map) map = straight_swim(50);
-    assert_true(rm_map_save(map, "map", &error));
-    g_autoptr(rm_map) loaded = rm_map_load("map", &error);
+    assert_true(rm_map_save(map, "map", NULL, &error));
+    g_autoptr(rm_map) loaded = rm_map_load("map", NULL, &error);
     assert_true(loaded->part_count == 2 && loaded->lens.focal == 400 && loaded->points->len == map->points->len);
     for (int i = 0; i < FRAMES; i++) {
         const rm_map_frame *a = rm_map_frame_at(loaded, i), *b = rm_map_frame_at(map, i);
@@ -230,7 +230,7 @@ static void a_saved_map_comes_back_whole_or_not_at_all(void **state)
         assert_same_fields(a, b, crop, crop);
     }
     assert_shell("truncate -s -1 map");
-    assert_null(rm_map_load("map", &error));
+    assert_null(rm_map_load("map", NULL, &error));
 }
 
 int main(void)

@@ -101,7 +101,7 @@ static void what_sways_or_will_not_match_gets_one_marked_sheet(void **state)
             area += rm_cross(rm_sub(b, a), rm_sub(rm_point_vec(surface->position[t->corner[2]]), a)).z / 2;
     }
     assert_near(area / (M_PI * 0.2 * 0.2), 1, 0.05);
-    g_autoptr(rm_dsm) top = rm_dsm_new(surface, 0);
+    g_autoptr(rm_dsm) top = rm_dsm_new(surface, NULL);
     int summit = rm_dsm_index(top, SEABED_BALL.x - 0.05, SEABED_BALL.y);
     assert_true(top->point[summit] >= s.fused);
     assert_near(top->z[summit], SEABED_BALL.z + SEABED_BALL_RADIUS, 0.05);

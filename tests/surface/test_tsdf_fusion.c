@@ -67,7 +67,7 @@ static void passes_that_disagree_give_one_sheet(void **state)
             *pose = rm_pose_at(pose->rotation, rm_add(rm_pose_centre(pose), (rm_vec3){0, 0, gap_cm / 100.0}));
         }
         g_autoptr(rm_surface) surface = fuse(moved, depths, 1);
-        g_autoptr(rm_dsm) top = rm_dsm_new(surface, 0);
+        g_autoptr(rm_dsm) top = rm_dsm_new(surface, NULL);
         double points = 0, beneath = 0;
         for (int i = 0; i < surface->count; i++) {
             rm_point p = surface->position[i];
@@ -132,7 +132,7 @@ static void the_top_view_shows_the_upper_of_two_layers(void **state)
             rm_vec_point(rm_scale((rm_vec3){column - 4.5, row + 0.5, 20.0 * upper}, surface->voxel_size));
         surface->class_id[i] = (uint8_t)(1 + upper);
     }
-    g_autoptr(rm_dsm) top = rm_dsm_new(surface, 0);
+    g_autoptr(rm_dsm) top = rm_dsm_new(surface, NULL);
     assert_int_equal(rm_raster_size(&top->raster), 100);
     for (int i = 0; i < 100; i++)
         assert_int_equal(top->class_id[i], 2);

@@ -114,7 +114,7 @@ bool rm_editor_decided(const rm_editor *editor, int point)
 static void index_points(rm_editor *e)
 {
     const rm_surface *surface = e->unedited;
-    e->dsm = rm_dsm_new(surface, 0);
+    e->dsm = rm_dsm_new(surface, NULL);
     const rm_raster *cells = &e->dsm->raster;
     e->tiles = (rm_raster){cells->width / TILE_CELLS + 1, cells->height / TILE_CELLS + 1, cells->cell * TILE_CELLS,
                            cells->left, cells->top};
