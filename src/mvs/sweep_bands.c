@@ -2,8 +2,8 @@
 
 #include "mvs/depth_select.h"
 
-/* Planes on either side of what was found. Where that is ambiguous, wide windows will need more. */
-static const float MARGIN = 10, AMBIGUOUS_MARGIN = 20, DISTINCT = 0.3F;
+/* Planes on either side of what was found, at distinctiveness 1 and 0. Wide windows and weak matches need more. */
+static const float DISTINCT_MARGIN = 10, AMBIGUOUS_MARGIN = 40;
 
 /* Patches whose first and last cells the frame shows have all planes. */
 static rm_cost_volume volume_of_patches(const rm_stereo_plan *plan, const rm_stereo_texture *reference)
@@ -27,7 +27,7 @@ static rm_band band_of_patch(const rm_cost_volume *patches, const float *depth_i
     for (int y = MAX(row - 1, 0); y < MIN(row + 2, patches->height); y++)
         for (int x = MAX(column - 1, 0); x < MIN(column + 2, patches->width); x++) {
             int i = y * patches->width + x;
-            float margin = distinctiveness[i] > DISTINCT ? MARGIN : AMBIGUOUS_MARGIN;
+            float margin = AMBIGUOUS_MARGIN + (DISTINCT_MARGIN - AMBIGUOUS_MARGIN) * distinctiveness[i];
             low = patches->bands[i].count ? MIN(low, depth_indices[i] - margin) : low;
             high = patches->bands[i].count ? MAX(high, depth_indices[i] + margin) : high;
         }

@@ -5,7 +5,7 @@
 #include "pipeline/options.h"
 #include "pipeline/summary.h"
 
-enum { FORMAT = 1 };
+enum { FORMAT = 2 }; /* 1 had each surface in one piece */
 
 json_t *rm_manifest_new(const rm_run *run, json_t *digests)
 {
