@@ -30,6 +30,17 @@ RM_INLINE rm_s16 rm_s16_all(int x)
 /* Unrolled, such a loop would be vectorised less well. */
 #define RM_EACH_LANE(i, count) _Pragma("GCC unroll 1") for (int i = 0; i < (count); i++) // NOLINT(*-macro-parentheses)
 
+#ifdef __SANITIZE_ADDRESS__ /* which keeps loops over lanes from being vectorised, and would slow the tests */
+RM_INLINE rm_s16 rm_s16_min(rm_s16 a, rm_s16 b)
+{
+    return b ^ ((a ^ b) & (a < b));
+}
+
+RM_INLINE rm_s16 rm_s16_max(rm_s16 a, rm_s16 b)
+{
+    return b ^ ((a ^ b) & (a > b));
+}
+#else
 RM_INLINE rm_s16 rm_s16_min(rm_s16 a, rm_s16 b)
 {
     rm_s16 v;
@@ -45,6 +56,7 @@ RM_INLINE rm_s16 rm_s16_max(rm_s16 a, rm_s16 b)
         v[i] = (int16_t)(a[i] > b[i] ? a[i] : b[i]);
     return v;
 }
+#endif
 
 /* The products' upper halves. */
 RM_INLINE rm_s16 rm_s16_multiply_high(rm_s16 a, rm_s16 b)

@@ -123,11 +123,11 @@ RM_KERNEL(void, rm_stereo_cost_add, (volume, plan, reference, source, epipole, s
     uint8_t *words = (uint8_t *)scratch, *blocks = (uint8_t *)(scratch + count);
     interleave(source->bytes, width, count, words);
     const rm_band *band = volume->bands;
+    int32_t at[RM_MAX_DEPTH_PLANES] = {0};
     for (int row = 0; row < volume->height; row++) {
         interleave(reference->bytes + rm_stereo_texture_cell(reference, 0, row), width,
                    (ptrdiff_t)RM_CELL * volume->width, blocks);
         for (ptrdiff_t column = 0; column < volume->width; column++, band++) {
-            int32_t at[RM_MAX_DEPTH_PLANES];
             add_places(down + row * planes, across + column * planes, *band, at);
             add_sads(blocks + column * RM_CELL * RM_CELL, words, at, band->count, volume->costs + band->at);
         }
@@ -146,9 +146,9 @@ RM_KERNEL(void, rm_stereo_cost_add_patches, (volume, plan, reference, source, ep
     g_autofree int32_t *across = place_blocks(plan, x, (float)epipole.z),
                        *down = place_blocks(plan, y, (float)epipole.z);
     const rm_band *band = volume->bands;
+    int32_t at[RM_MAX_DEPTH_PLANES] = {0};
     for (int row = 0; row < volume->height; row++)
         for (int column = 0; column < volume->width; column++, band++) {
-            int32_t at[RM_MAX_DEPTH_PLANES];
             add_places(down + row * planes, across + column * planes, *band, at);
             const uint8_t *own = reference->bytes + TOP * width +
                                  rm_stereo_texture_cell(reference, column * RM_PATCH_COLUMNS, row * RM_PATCH_ROWS);

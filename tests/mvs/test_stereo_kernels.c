@@ -60,10 +60,10 @@ static void warped_rows_are_bilinear_samples(void **state)
 static double plain_highpass(const rm_image *luma, int x, int y)
 {
     static const int blur[] = {0, 1, 3, 1, 0};
-    double sum = 0;
+    int sum = 0;
     for (int k = 0; k < 25; k++)
-        sum += (blur[k % 5] * blur[k / 5] - 1) * luma->pixels[(y + k / 5 - 2) * luma->width + x + k % 5 - 2] / 25.0;
-    return sum;
+        sum += (blur[k % 5] * blur[k / 5] - 1) * luma->pixels[(y + k / 5 - 2) * luma->width + x + k % 5 - 2];
+    return sum / 25.0;
 }
 
 static void textures_are_the_normalised_highpass(void **state)
@@ -84,14 +84,15 @@ static void textures_are_the_normalised_highpass(void **state)
         rm_stereo_texture_fill(&texture, &(rm_plane_warp){SIDE, SIDE, .knots = knots}, &luma);
         for (int y = 6; y < SIDE - 9; y++)
             for (int x = 6; x < SIDE - 9; x++) {
-                double contrast = 0.05, mean = 0;
+                double contrast = 0.05;
+                int sum = 0;
                 for (int k = 0; k < 49; k++)
                     contrast += fabs(plain_highpass(&luma, x + k % 7 - 1, y + k / 7 - 1)) / 49;
                 for (int k = 0; k < 16; k++)
-                    mean += luma.pixels[(y + 2 + k / 4) * luma.width + x + 2 + k % 4] / 16.0;
+                    sum += luma.pixels[(y + 2 + k / 4) * luma.width + x + 2 + k % 4];
                 double expected = 40 * plain_highpass(&luma, x + 2, y + 2) / contrast;
                 assert_near(texture.bytes[y * SIDE + x], 128 + CLAMP(expected, -90, 90), 2);
-                assert_near(texture.brightness[y * SIDE + x], mean, 0.51);
+                assert_near(texture.brightness[y * SIDE + x], sum / 16.0, 0.51);
             }
         assert_int_equal(texture.brightness[6 * SIDE + 5], 0);
     }
