@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "system/files.h"
 
-static const char LIST_NAME[] = ".reefmap.json";
+static const char LIST_NAME[] = ".reefmap.json", STAGING_NAME[] = "staging";
 /* A redo log among the working files. While it is there, the staged results are whole and must all go into place. */
 static const char JOURNAL_NAME[] = "publishing.json";
 enum { LIST_VERSION = 1 };
@@ -29,16 +29,22 @@ static bool exists(const char *path)
     return g_file_test(path, G_FILE_TEST_EXISTS) || rm_is_link(path);
 }
 
-/* A list that came with a folder from elsewhere must not reach outside it. */
-static bool stays_inside(const rm_folder *folder, const char *name)
+/* Whether the folder of a file is really `root`, which is a real path, or one within it. */
+static bool lies_under(const char *root, const char *path)
 {
-    g_autofree char *path = g_build_filename(folder->path, name, NULL), *parent = g_path_get_dirname(path);
-    g_autofree char *real_parent = rm_real_path(parent), *root = rm_real_path(folder->path);
+    g_autofree char *parent = g_path_get_dirname(path), *real_parent = rm_real_path(parent);
     if (!root || !real_parent)
         return false;
     g_autofree char *inside = g_build_filename(root, G_DIR_SEPARATOR_S, NULL),
                     *within = g_build_filename(real_parent, G_DIR_SEPARATOR_S, NULL);
     return g_str_has_prefix(within, inside);
+}
+
+/* A list that came with a folder from elsewhere must not reach outside it. */
+static bool stays_inside(const rm_folder *folder, const char *name)
+{
+    g_autofree char *root = rm_real_path(folder->path);
+    return lies_under(root, RM_PATH(folder->path, name));
 }
 
 static bool read_list(rm_folder *folder, reefmap_error *error)
@@ -119,7 +125,7 @@ static bool open_folder(rm_folder *folder, const char *path, reefmap_error *erro
 {
     *folder = (rm_folder){.path = g_strdup(path), .files = json_object(), .created = !exists(path)};
     folder->work = g_build_filename(path, RM_WORK_NAME, NULL);
-    folder->staging = g_build_filename(folder->work, "staging", NULL);
+    folder->staging = g_build_filename(folder->work, STAGING_NAME, NULL);
     folder->scratch = g_build_filename(folder->work, "scratch", NULL);
     if (!folder->created && !g_file_test(path, G_FILE_TEST_IS_DIR))
         return rm_fail(error, REEFMAP_BAD_INPUT, "%s is a file. Name a folder for the results.", path);
@@ -130,7 +136,7 @@ static bool open_folder(rm_folder *folder, const char *path, reefmap_error *erro
 void rm_folder_recover(const char *path)
 {
     g_auto(rm_folder) folder = {0};
-    if (exists(RM_PATH(path, RM_WORK_NAME, JOURNAL_NAME)))
+    if (exists(RM_PATH(path, RM_WORK_NAME, JOURNAL_NAME)) && !rm_is_link(RM_PATH(path, RM_WORK_NAME)))
         (void)open_folder(&folder, path, &(reefmap_error){0});
 }
 
@@ -205,12 +211,10 @@ static bool move_all(rm_folder *folder, json_t *fresh, const char *last, reefmap
     json_object_foreach (folder->files, name, unused)
         if (!json_object_get(fresh, name)) /* the others are replaced in one step, so that no crash loses both */
             withdraw(folder, name);
-    g_autoptr(GPtrArray) staged = rm_list_tree(folder->staging);
-    for (guint i = 0; i < staged->len; i++) {
-        name = staged->pdata[i];
-        if (!g_str_equal(name, last) && !(check_free(folder, name, error) && move_into_place(folder, name, error)))
+    json_object_foreach (fresh, name, unused)
+        if (!g_str_equal(name, last) && exists(RM_PATH(folder->staging, name)) &&
+            !(check_free(folder, name, error) && move_into_place(folder, name, error)))
             return false;
-    }
     json_object_clear(folder->files);
     json_object_foreach (fresh, name, unused)
         if (stays_inside(folder, name))
@@ -218,13 +222,31 @@ static bool move_all(rm_folder *folder, json_t *fresh, const char *last, reefmap
     return write_list(folder, error) && move_into_place(folder, last, error);
 }
 
+/* Nor may a journal from elsewhere move a file in from outside, or out. */
+static bool moves_inside(const rm_folder *folder, const char *name)
+{
+    g_autofree char *root = rm_real_path(folder->path), *nearest = g_strdup(name);
+    const char *from = RM_PATH(folder->staging, name);
+    for (char *slash = NULL; (slash = strrchr(nearest, '/')) && !stays_inside(folder, nearest);) {
+        *slash = '\0';
+        if (exists(RM_PATH(folder->path, nearest))) /* a link to a folder outside */
+            return false;
+    }
+    return root && !strstr(name, "../") && stays_inside(folder, nearest) &&
+           (!exists(from) || lies_under(RM_PATH(root, RM_WORK_NAME, STAGING_NAME), from));
+}
+
 static bool finish_publishing(rm_folder *folder, reefmap_error *error)
 {
     const char *path = RM_PATH(folder->work, JOURNAL_NAME);
     g_autoptr(json_t) journal = rm_json_read(path, &(reefmap_error){0});
-    const char *last = rm_json_text_at(journal, "last");
-    if (last && json_object_get(folder->files, last) && exists(RM_PATH(folder->staging, last)) &&
-        !move_all(folder, json_object_get(journal, "files"), last, error))
+    const char *last = rm_json_text_at(journal, "last"), *name = NULL;
+    json_t *fresh = json_object_get(journal, "files"), *unused = NULL;
+    bool due = last && json_object_get(fresh, last) && json_object_get(folder->files, last) &&
+               exists(RM_PATH(folder->staging, last));
+    json_object_foreach (fresh, name, unused)
+        due = due && moves_inside(folder, name);
+    if (due && !move_all(folder, fresh, last, error))
         return false;
     rm_remove(path);
     return true;

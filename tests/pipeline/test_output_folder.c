@@ -98,6 +98,30 @@ static void a_foreign_list_reaches_nothing_outside(void **state)
     assert_true(scratch_exists("precious") && scratch_exists("elsewhere/precious"));
 }
 
+static void a_foreign_journal_moves_nothing_in_or_out(void **state)
+{
+    (void)state;
+    const char *const cases[][2] = {
+        {"ln -s ../../../elsewhere reefmap-work/staging/link", "link/precious"},
+        {"rm -r reefmap-work/staging; ln -s ../../elsewhere reefmap-work/staging", "precious"},
+        {"mkdir -p reefmap-work/staging/link/new; touch reefmap-work/staging/link/new/x;"
+         "ln -s ../elsewhere link",
+         "link/new/x"},
+        {"true", "../../../elsewhere/precious"}};
+    scratch_write("elsewhere/precious", "");
+    scratch_write("elsewhere/last", "");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *journal =
+            g_strdup_printf("{\"last\": \"last\", \"files\": {\"last\": true, \"%s\": true}}", cases[i][1]);
+        scratch_write("out/.reefmap.json", "{\"program\": \"reefmap\", \"format\": 1, \"files\": [\"last\"]}");
+        scratch_write("out/reefmap-work/publishing.json", journal);
+        scratch_write("out/reefmap-work/staging/last", "");
+        assert_shell("cd out; %s", cases[i][0]);
+        rm_folder_recover("out");
+        assert_shell("test \"$(ls elsewhere | xargs)\" = 'last precious' -a ! -e out/last; rm -r out");
+    }
+}
+
 static void a_folder_serves_one_run_at_a_time(void **state)
 {
     (void)state;
@@ -192,6 +216,7 @@ int main(void)
         scratch_test(only_our_own_files_are_replaced_or_removed),
         scratch_test(one_command_does_not_remove_the_results_of_another),
         scratch_test(a_run_that_broke_off_after_writing_in_place_can_be_repeated),
+        scratch_test(a_foreign_journal_moves_nothing_in_or_out),
         scratch_test(publishing_that_broke_off_is_finished_by_the_next_command),
         scratch_test(a_foreign_list_reaches_nothing_outside),
         scratch_test(a_folder_serves_one_run_at_a_time),
