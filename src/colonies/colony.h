@@ -74,6 +74,7 @@ typedef struct {
     rm_size volume;       /* above the seabed; never more than planar area times height */
     double seen_share;    /* 0 to 1 */
     double coarse_share;  /* of its mapped surface */
+    bool poor_picture;    /* has widened its intervals, which no correction narrows */
     rm_shape shape;       /* what the volume came from */
     double shape_volume;  /* of the whole ellipsoid or hull, if one was used; otherwise the volume */
 

@@ -73,6 +73,7 @@ void rm_colony_allow_for_poor_picture(rm_colony *colony, double coarse_share)
     widen(&colony->height, sigma);
     widen(&colony->planar_area, 2 * sigma);
     widen(&colony->live_area, 2 * sigma);
+    colony->poor_picture = true;
     colony->shape = RM_SHAPE_NONE;
     colony->volume.value = colony->shape_volume = colony->surface_area.value = colony->ellipsoid_volume = NAN;
 }

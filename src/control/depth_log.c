@@ -129,6 +129,11 @@ static bool read_time(const rm_csv *csv, int row, int column, double unit, rm_de
             csv, row, error,
             "the time \"%.80s\" has lost its seconds, as a spreadsheet drops them. Give the dive computer's own file.",
             text);
+    rm_date_readings date = rm_date_parse(text);
+    if (isnan(clock) && g_date_valid(&date.day_first) && g_date_valid(&date.month_first) &&
+        g_date_compare(&date.day_first, &date.month_first) != 0)
+        return rm_csv_fail(csv, row, error,
+                           "the date in \"%.80s\" can be read two ways. Write it as in 2031-05-02 10:14:30.", text);
     return !isnan(sample->time) ||
            rm_csv_fail(csv, row, error, "the time is \"%.80s\". Write seconds, M:SS, H:MM:SS or 2031-05-02 10:14:30.",
                        text);

@@ -93,7 +93,8 @@ static const char *check_of(const rm_colony *colony)
                                                                 : "split";
     if (colony->class_share < SURE_CLASS)
         return "relabel";
-    return !colony->edited && colony->planar_area.sigma_above > SURE_AREA * colony->planar_area.value ? "redraw" : "";
+    bool unsure = colony->planar_area.sigma_above > SURE_AREA * colony->planar_area.value;
+    return unsure && !colony->edited && !colony->poor_picture ? "redraw" : "";
 }
 
 static void put_check(json_t *row, const rm_colony *colony)

@@ -17,7 +17,7 @@ static void add_label_cautions(json_t *cautions, const json_t *summary, bool ver
     bool measured = false; /* and not borrowed from another model */
     for (size_t i = 0; i < json_array_size(errors); i++)
         measured |= rm_json_number_at(json_array_get(errors, i), "frames") > 0;
-    bool by_model = json_array_size(errors) > 0 ||
+    bool by_model = json_array_size(errors) > 0 || json_is_true(rm_json_at(summary, "labels.errors_unknown")) ||
                     !g_strv_contains((const char *[]){"", "masks", "boxes", "none", NULL}, name ? name : "");
     if (by_model && !verified)
         add(cautions, "cover_unverified", json_string("The cover is a model's, and has not been verified."));

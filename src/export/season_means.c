@@ -1,9 +1,8 @@
 #include "export/season_means.h"
 
-#include "base/date.h"
-
 #include <math.h>
 
+#include "base/date.h"
 #include "base/memory.h"
 #include "base/quantile.h"
 #include "export/table.h"

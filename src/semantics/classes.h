@@ -62,7 +62,7 @@ typedef struct {
     rm_class by_id[RM_CLASS_IDS];
     /* Where a user's table names id 0, that class is moved to this free id as masks are read. Otherwise 0. */
     int zero_moved_to;
-    int error_count; /* 0 where none was measured. Errors are no part of the table's CSV. */
+    int error_count; /* 0 unless the labels are a model's. Errors are no part of the table's CSV. */
     rm_label_error errors[RM_MAX_LABEL_ERRORS];
 } rm_classes;
 

@@ -286,5 +286,7 @@ json_t *rm_label_errors_describe(const rm_classes *classes)
         if (!rm_labels_tell_state(classes, state))
             json_object_set_new(withheld, word, why_withheld(classes, state, word));
     }
-    return json_pack("{so,so,so}", "errors", errors, "undetectable", undetectable, "withheld", withheld);
+    bool unknown = classes->error_count && !json_array_size(errors);
+    return json_pack("{so,sb,so,so}", "errors", errors, "errors_unknown", unknown, "undetectable", undetectable,
+                     "withheld", withheld);
 }

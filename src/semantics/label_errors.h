@@ -66,5 +66,6 @@ bool rm_labels_tell_state(const rm_classes *classes, rm_state state);
  * is not bleached, and likewise for dead. The alive share needs one of them, and every one that they have. */
 void rm_labels_states_of_colony(const rm_classes *classes, int class_id, bool known[RM_STATE_DEAD + 1]);
 
-/* For summary.json: {"errors": [rows], "undetectable": [names], "withheld": {"bleached" or "dead": the reason}}. */
+/* For summary.json: {"errors": [rows], "errors_unknown": of a model, "undetectable": [names], "withheld": {"bleached"
+ * or "dead": the reason}}. */
 json_t *rm_label_errors_describe(const rm_classes *classes);

@@ -56,20 +56,19 @@ static void every_layout_gives_the_same_samples(void **state)
 static void what_is_wrong_with_a_log_is_named(void **state)
 {
     (void)state;
-    const char *const logs[][3] = {
-        {UDDF(MORNING AFTERNOON), "90", "several dives"},
-        {UDDF(MORNING), "1:00:00", "runs from 60 to 120 s"},
-        {UDDF(MORNING), "soon", "\"soon\""},
-        {UDDF(DIVE("", WAYPOINT("deep", "1"))), "0", "line 2"},
-        {UDDF(""), "0", "has 0 depths"},
-        {"time,depth\n0,5\nnoon,6\n", "0", "line 3"},
-        {"time,depth\n0,5\n1,5000\n", "0", "line 3"},
-        {"time,depth\n600,5\n\"1,200\",6\n", "0", "read two ways"},
-        {"time,depth\n47990.42674,5\n47990.42685,6\n", "47990", "in days"},
-        {"time (min),depth\n23:50,5\n24:00:00,6\n", "0", "takes M:SS for hours"},
-        {"time,depth\n5/22/2031 10:14,5\n5/22/2031 10:14,6\n", "0", "lost its seconds"},
-        {"time,depth\n5/2/2031 10:14:00,5\n5/2/2031 10:14:10,6\n", "0", "2031-05-02 10:14:30"},
-        {"when,depth\n0,5\n1,6\n", "0", "no column \"time\""}};
+    const char *const logs[][3] = {{UDDF(MORNING AFTERNOON), "90", "several dives"},
+                                   {UDDF(MORNING), "1:00:00", "runs from 60 to 120 s"},
+                                   {UDDF(MORNING), "soon", "\"soon\""},
+                                   {UDDF(DIVE("", WAYPOINT("deep", "1"))), "0", "line 2"},
+                                   {UDDF(""), "0", "has 0 depths"},
+                                   {"time,depth\n0,5\nnoon,6\n", "0", "line 3"},
+                                   {"time,depth\n0,5\n1,5000\n", "0", "line 3"},
+                                   {"time,depth\n600,5\n\"1,200\",6\n", "0", "read two ways"},
+                                   {"time,depth\n47990.42674,5\n47990.42685,6\n", "47990", "in days"},
+                                   {"time (min),depth\n23:50,5\n24:00:00,6\n", "0", "takes M:SS for hours"},
+                                   {"time,depth\n5/22/2031 10:14,5\n5/22/2031 10:14,6\n", "0", "lost its seconds"},
+                                   {"time,depth\n5/2/2031 10:14:00,5\n5/2/2031 10:14:10,6\n", "0", "two ways"},
+                                   {"when,depth\n0,5\n1,6\n", "0", "no column \"time\""}};
     for (size_t i = 0; i < G_N_ELEMENTS(logs); i++) {
         g_autoptr(rm_control) control = rm_control_new();
         reefmap_error error;

@@ -135,6 +135,7 @@ static void a_model_that_was_never_measured_gives_no_interval_and_no_shares(void
     rm_cover_clear(&cover);
     g_autoptr(json_t) description = rm_label_errors_describe(classes);
     assert_int_equal(json_array_size(json_object_get(description, "errors")), 0);
+    assert_true(json_is_true(json_object_get(description, "errors_unknown")));
     assert_says(rm_json_text_at(description, "withheld.dead"), "has not been measured");
 }
 

@@ -93,7 +93,7 @@ static double colour_variance(const rm_region *region)
     return region->colour_square / region->size - rm_dot(mean, mean);
 }
 
-/* Whether the labels come from a model with measured errors. Such models often give one colony patches of several
+/* Whether the labels come from a model. Models often give one colony patches of several
  * classes, so a change of class is then no cut unless the pictures or the surface show one. */
 static bool errs(const rm_classes *classes)
 {
