@@ -2,6 +2,7 @@
 
 #include "base/simd.h"
 #include "image/inpaint.h"
+#include "mvs/plane_warp.h"
 
 /* Each pass reads one depth map and writes another, a tile at a time. A tile has an apron for the windows. */
 enum { APRON = 4, WIDTH = 96, HEIGHT = 56, PIXELS = WIDTH * HEIGHT };
@@ -118,11 +119,6 @@ RM_INLINE shift motion_in(const source *from, const tile *t)
     return (shift){(from->rows[0][3] - u * from->rows[2][3]) / p[2], (from->rows[1][3] - v * from->rows[2][3]) / p[2]};
 }
 
-RM_INLINE rm_f8 byte_of(rm_i8 words, int byte)
-{
-    return __builtin_convertvector((words >> (8 * byte)) & 255, rm_f8);
-}
-
 /* The source's texture at the tile's pixels, with `offset` added to their inverse depths. 0 where it has none. */
 RM_INLINE void warp(const source *from, shift by, const tile *t, const float *inv_depth, float offset, float *warped)
 {
@@ -140,8 +136,8 @@ RM_INLINE void warp(const source *from, shift by, const tile *t, const float *in
         rm_i8 words = {f.words[at[0]], f.words[at[1]], f.words[at[2]], f.words[at[3]],
                        f.words[at[4]], f.words[at[5]], f.words[at[6]], f.words[at[7]]};
         rm_f8 right = u - __builtin_convertvector(left, rm_f8), down = v - __builtin_convertvector(top, rm_f8);
-        rm_f8 above = byte_of(words, 0) + right * (byte_of(words, 1) - byte_of(words, 0));
-        rm_f8 below = byte_of(words, 2) + right * (byte_of(words, 3) - byte_of(words, 2));
+        rm_f8 above = rm_byte_of(words, 0) + right * (rm_byte_of(words, 1) - rm_byte_of(words, 0));
+        rm_f8 below = rm_byte_of(words, 2) + right * (rm_byte_of(words, 3) - rm_byte_of(words, 2));
         rm_f8 value = (above + down * (below - above) - 128) * (1.0F / RM_FINE_CONTRAST);
         rm_f8_store(warped + i, rm_f8_select(words != 0, value, rm_f8_all(0)));
     }

@@ -95,13 +95,8 @@ RM_INLINE bool warp_by_rows(const rm_image *luma, place from, place to, int16_t 
         sum = (rm_s16)((rm_u16)sum + 4 * (rm_u16)rm_s16_multiply_high(below - above, down << (14 - PLACE_BITS)));
         above = below;
     }
-    rm_s16_store(values, sum);
+    rm_s16_store(values, rm_s16_max(sum, rm_s16_all(0))); /* each product rounds down */
     return true;
-}
-
-RM_INLINE rm_f8 byte_of(rm_i8 words, int byte)
-{
-    return rm_f8_from((words >> (8 * byte)) & 255);
 }
 
 /* Any eight places. One outside the frame takes the value of its edge. */
@@ -112,8 +107,8 @@ RM_INLINE void warp_by_pixels(const rm_image *luma, rm_f8 x, rm_f8 y, int16_t *v
     rm_i8 column = rm_i8_from(clamped_x), row = rm_i8_from(clamped_y), at = row * luma->width + column;
     rm_i8 above = RM_GATHER_BYTES(luma->pixels, at), below = RM_GATHER_BYTES(luma->pixels + luma->width, at);
     rm_f8 right = clamped_x - rm_f8_from(column), down = clamped_y - rm_f8_from(row);
-    rm_f8 top = byte_of(above, 0) + right * (byte_of(above, 1) - byte_of(above, 0));
-    rm_f8 bottom = byte_of(below, 0) + right * (byte_of(below, 1) - byte_of(below, 0));
+    rm_f8 top = rm_byte_of(above, 0) + right * (rm_byte_of(above, 1) - rm_byte_of(above, 0));
+    rm_f8 bottom = rm_byte_of(below, 0) + right * (rm_byte_of(below, 1) - rm_byte_of(below, 0));
     rm_i8 fixed = rm_i8_from((top + down * (bottom - top)) * RM_WARPED_GREY);
     rm_i8 in_frame = (clamped_x == x) & (clamped_y == y);
     RM_EACH_LANE (i, 8) {

@@ -31,6 +31,12 @@ enum { RM_WARPED_BITS = 7, RM_WARPED_GREY = 1 << RM_WARPED_BITS }; /* one grey l
 /* Fills one row of the warped image with luma, and `inside` with 1 where the frame shows it and 0 elsewhere. */
 void rm_plane_warp_row(const rm_plane_warp *warp, const rm_image *luma, int row, int16_t *values, uint8_t *inside);
 
+/* One byte of each of eight gathered words. */
+RM_INLINE rm_f8 rm_byte_of(rm_i8 words, int byte)
+{
+    return rm_f8_from(words >> 8 * byte & UINT8_MAX);
+}
+
 RM_INLINE bool rm_plane_warp_obstructed(const rm_plane_warp *warp, float x, float y)
 {
     const rm_map *map = warp->obstructed;

@@ -21,17 +21,12 @@ typedef struct {
     rm_f8 pixel[PIXELS];
 } blocks;
 
-RM_INLINE rm_f8 byte_of(rm_i8 words, int byte)
-{
-    return rm_f8_from(words >> 8 * byte & UINT8_MAX);
-}
-
 RM_INLINE void load_blocks(const rm_stereo_texture *texture, rm_i8 at, blocks *b)
 {
     for (ptrdiff_t row = 0; row < RM_CELL; row++) {
         rm_i8 words = RM_GATHER_BYTES(texture->bytes + row * texture->width, at);
         for (int k = 0; k < RM_CELL; k++)
-            b->pixel[RM_CELL * row + k] = byte_of(words, k) - 128;
+            b->pixel[RM_CELL * row + k] = rm_byte_of(words, k) - 128;
     }
 }
 
@@ -99,7 +94,7 @@ RM_INLINE void add_source(const rm_stereo_plan *plan, const rm_stereo_texture *s
     for (ptrdiff_t line = 0; line < RM_CELL; line++) {
         rm_i8 words = RM_GATHER_BYTES(source->bytes + line * source->width, at);
         for (int k = 0; k < RM_CELL; k++) {
-            rm_f8 pixel = byte_of(words, k) - 128;
+            rm_f8 pixel = rm_byte_of(words, k) - 128;
             in_reference += pixel * m->reference.pixel[RM_CELL * line + k];
             in_across += pixel * m->across.pixel[RM_CELL * line + k];
             in_down += pixel * m->down.pixel[RM_CELL * line + k];

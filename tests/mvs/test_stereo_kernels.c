@@ -19,6 +19,7 @@ static int assert_bilinear(const rm_plane_warp *warp, const rm_image *luma, cons
             rm_f8 xs, ys;
             assert_true(rm_plane_warp_at(warp, rm_f8_all((float)column), rm_f8_all((float)row), &xs, &ys)[column % 8]);
             float x = xs[column % 8], y = ys[column % 8];
+            assert_true(values[column] >= 0);
             if (inside[column])
                 assert_near((double)values[column] / RM_WARPED_GREY, rm_plane_at(plane, x, y), 255 / 50.0);
             else
@@ -40,7 +41,7 @@ static void warped_rows_are_bilinear_samples(void **state)
     g_auto(rm_plane) plane = rm_plane_new(luma.width, luma.height);
     rm_random random = {1};
     for (size_t i = 0; i < rm_image_bytes(&luma); i++)
-        plane.values[i] = luma.pixels[i] = (uint8_t)rm_random_below(&random, 256);
+        plane.values[i] = luma.pixels[i] = (uint8_t)MAX((int)rm_random_below(&random, 512) - 256, 0); /* half black */
     assert_between(assert_bilinear(&warp, &luma, &plane), 5000, INFINITY);
 
     int across = warp.width / RM_PLANE_WARP_STEP + 1, knots = across * (warp.height / RM_PLANE_WARP_STEP + 1);
