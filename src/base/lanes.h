@@ -74,18 +74,3 @@ RM_INLINE rm_f8x4 rm_gather4(const void *items, size_t item_size, rm_i8 at)
                       __builtin_shufflevector(third, fourth, 0, 1, 8, 9, 4, 5, 12, 13),
                       __builtin_shufflevector(third, fourth, 2, 3, 10, 11, 6, 7, 14, 15)}};
 }
-
-RM_INLINE rm_f8 rm_f8_add_pairs(rm_f8 a, rm_f8 b)
-{
-    return __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14) +
-           __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
-}
-
-/* Lane i is the sum of the lanes of v[i]. */
-RM_INLINE rm_f8 rm_f8_sums(const rm_f8 v[8])
-{
-    rm_f8 low = rm_f8_add_pairs(rm_f8_add_pairs(v[0], v[1]), rm_f8_add_pairs(v[2], v[3])),
-          high = rm_f8_add_pairs(rm_f8_add_pairs(v[4], v[5]), rm_f8_add_pairs(v[6], v[7]));
-    return __builtin_shufflevector(low, high, 0, 1, 2, 3, 8, 9, 10, 11) +
-           __builtin_shufflevector(low, high, 4, 5, 6, 7, 12, 13, 14, 15);
-}

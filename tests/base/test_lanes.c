@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "support/check.h"
 
-static void lanes_are_gathered_and_summed(void **state)
+static void lanes_are_gathered(void **state)
 {
     (void)state;
     float items[3 * 20 + 1];
@@ -12,14 +12,9 @@ static void lanes_are_gathered_and_summed(void **state)
         items[i] = (float)i;
     const rm_i8 at = {19, 0, 7, 7, 3, 12, 1, 18};
     rm_f8x4 found = rm_gather4(items, 3 * sizeof(float), at);
-    rm_f8 rows[8];
-    for (ptrdiff_t i = 0; i < 8; i++)
-        rows[i] = rm_f8_load(items + 5 * i);
-    rm_f8 sums = rm_f8_sums(rows);
     for (int i = 0; i < 8; i++) {
         for (int k = 0; k < 4; k++)
             assert_near(found.member[k][i], 3 * at[i] + k, 0);
-        assert_near(sums[i], 40 * i + 28, 0);
         assert_true(rm_i8_any(RM_LANES == i));
     }
     assert_false(rm_i8_any(RM_LANES > 7));
@@ -40,7 +35,7 @@ static void logarithms_and_powers_are_those_of_the_c_library(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(lanes_are_gathered_and_summed),
+        cmocka_unit_test(lanes_are_gathered),
         cmocka_unit_test(logarithms_and_powers_are_those_of_the_c_library),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
