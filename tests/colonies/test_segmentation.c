@@ -1,4 +1,5 @@
 #include "base/random.h"
+#include "colonies/colony.h"
 #include "colonies/segment/segment_picture.h"
 #include "image/codec.h"
 #include "semantics/instance_masks.h"
@@ -63,7 +64,8 @@ static void outlines_give_planar_area_finer_than_a_voxel(void **state)
         double error = rm_polygons_area(&instance->outline) / (M_PI * pow(bodies[i].radius, 2)) - 1;
         assert_near(error, 0, 0.06);
         mean_error += fabs(error) / 9;
-        assert_between(rm_instance_confidence(instance), 0.75, 1);
+        rm_segmentation_risk risk = {instance->p_spurious, instance->p_merge, instance->p_split};
+        assert_between(rm_segmentation_confidence(risk), 0.75, 1);
     }
     assert_between(mean_error, 0, 0.02);
 }

@@ -47,12 +47,6 @@ typedef struct {
     double outline_cell;    /* side of the grid that the outlines were traced on */
 } rm_segmentation;
 
-/* The probability that a colony is real, whole and single. */
-static inline double rm_instance_confidence(const rm_instance *instance)
-{
-    return (1.0 - instance->p_merge) * (1.0 - instance->p_split) * (1.0 - instance->p_spurious);
-}
-
 rm_segmentation *rm_segment_colonies(const rm_segmentation_inputs *inputs, const rm_job *job, reefmap_error *error);
 void rm_segmentation_free(rm_segmentation *segmentation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rm_segmentation, rm_segmentation_free)
