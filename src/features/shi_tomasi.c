@@ -55,7 +55,7 @@ RM_KERNEL(rm_structure_tensors, rm_structure_tensors_of, (highpass), const rm_im
 {
     int width = highpass->width, columns = width / BLOCK, rows = highpass->height / BLOCK;
     rm_structure_tensors t = {rm_plane_new(columns, rows), rm_plane_new(columns, rows), rm_plane_new(columns, rows)};
-    g_autofree int32_t *xx = g_new(int32_t, (size_t)3 * width);
+    g_autofree int32_t *xx = g_new0(int32_t, (size_t)3 * width);
     int32_t *xy = xx + width, *yy = xy + width;
     for (ptrdiff_t row = 1; row < rows - 1; row++) {
         sum_products(highpass->pixels + row * BLOCK * width, width, xx, xy, yy);
@@ -121,7 +121,7 @@ static void suppress_around(rm_image *taken, rm_vec2f corner, const rm_image *sp
 static GArray *find_maxima(const rm_plane *responses, const rm_image *taken, const rm_image *spacing)
 {
     int columns = taken->width, rows = taken->height;
-    g_autofree float *response = g_new(float, (size_t)columns *rows);
+    g_autofree float *response = g_new0(float, (size_t)columns *rows);
     for (int i = 0; i < columns * rows; i++)
         response[i] = taken->pixels[i] ? 0 : responses->values[i];
     GArray *peaks = RM_ARRAY_OF(candidate);

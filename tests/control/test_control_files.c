@@ -19,9 +19,7 @@ static void bars_read_alike_however_they_are_saved(void **state)
     static const char *const TEXTS[] = {
         "target 5,target 6,0.5,0.001\ntarget 7,target 8,0.25\n",
         "# our bars\r\n\"Target 5\",\"Target 6\",0.5,0.001\r\n\r\n7,8,0.25,\r\n",
-        "target\xc2\xa0"
-        "5,target 6,0.5,0.001\ntarget 7,target\xc2\xa0"
-        "8,0.25\n",
+        "target\302\2405,target 6,0.5,0.001\ntarget 7,target\302\2408,0.25\n",
         "target 5;target 6;0,5;0,001\ntarget 7;target 8;0,25;0",
         "target5\ttarget_6\t0.5\t0.001\ntarget 7\ttarget 8\t0.25\n",
         ("[first point],[second point],[measured distance in meters],[accuracy in meters]\ntarget 5,target "
@@ -48,8 +46,7 @@ static void control_reads_alike_however_it_is_saved(void **state)
          "2,0.001,3.0010,-8,2,0.1\n"),
         "target 1,0,3,-7.5,2,0.1\ntarget 2,0.001,3.0010,-8,2,0.1\n",
         "a,b,c,d,e,f\ntarget 1,0,3,-7.5,2,0.1\ntarget 2,0.001,3.0010,-8,2,0.1\n",
-        "a,b,c,d,e,f,notes\ntarget 1,0,3,-7.5,2,0.1,new\ntarget 2,0.001,3.0010,\xe2\x88\x92"
-        "8,2,0.1,\n",
+        "a,b,c,d,e,f,notes\ntarget 1,0,3,-7.5,2,0.1,new\ntarget 2,0.001,3.0010,\342\210\2228,2,0.1,\n",
         "Lon;Lat;Name;Depth;xy accuracy\n3;0;1;7,5;2\n3,0010;0,001;2;8;2\n",
         "name,easting,northing,depth_m,accuracy,crs\n1,500000,0,7.5,2,EPSG:32631\n2,500111.275,110.530,8,2,\n"};
     for (const char *const *text = TEXTS; text < TEXTS + G_N_ELEMENTS(TEXTS); text++) {
