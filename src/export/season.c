@@ -60,12 +60,18 @@ static rm_csv *read_table(const char *folder, const char *file, const char *requ
     return rm_csv_read(RM_PATH(folder, file), required, error);
 }
 
-static json_t *number_in(const rm_csv *csv, int row, const char *column)
+/* NaN if it is empty or missing. */
+static double cell_at(const rm_csv *csv, int row, const char *column)
 {
     const char *text = rm_csv_text(csv, row, rm_csv_column(csv, column));
     char *end = NULL;
     double value = g_ascii_strtod(text, &end);
-    return rm_json_rounded(*text && !*end ? value : NAN, PLACES);
+    return *text && !*end ? value : NAN;
+}
+
+static json_t *number_in(const rm_csv *csv, int row, const char *column)
+{
+    return rm_json_rounded(cell_at(csv, row, column), PLACES);
 }
 
 /* [value, low, high, label error]. `prefix` is that of the columns of the last three. */
@@ -76,6 +82,18 @@ static json_t *values_in(const rm_csv *csv, int row, const char *value_column, c
          *name; name++) {
         g_autofree char *column = g_strconcat(prefix, *name, NULL);
         json_array_append_new(values, number_in(csv, row, column));
+    }
+    return values;
+}
+
+/* [value, low, high] for the count in the column `count`, or for a density that is made from it. */
+static json_t *with_count_interval(const rm_csv *csv, int row, const char *value_column, const char *count)
+{
+    json_t *values = json_pack("[o]", number_in(csv, row, value_column));
+    double factor = g_str_equal(value_column, count) ? 1 : cell_at(csv, row, value_column) / cell_at(csv, row, count);
+    for (const char *const *end = (const char *const[]){"_low", "_high", NULL}; *end; end++) {
+        g_autofree char *column = g_strconcat(count, *end, NULL);
+        json_array_append_new(values, rm_json_rounded(factor * cell_at(csv, row, column), PLACES));
     }
     return values;
 }
@@ -91,8 +109,12 @@ static bool read_totals(json_t *dive, const char *folder, const json_t *verified
     for (size_t i = 0; rm_csv_rows(csv) > 0 && i < G_N_ELEMENTS(TOTALS); i++)
         json_object_set_new(totals, TOTALS[i], number_in(csv, 0, TOTALS[i]));
     json_object_set_new(dive, "totals", totals);
-    if (rm_csv_rows(csv) > 0)
+    if (rm_csv_rows(csv) > 0) {
         json_object_set_new(dive, "living_coral_percent", values_in(csv, 0, "living_coral_percent", "living_coral_"));
+        for (const char *const *name = (const char *const[]){"coral_colonies", "coral_colonies_per_m2", NULL}; *name;
+             name++)
+            json_object_set_new(dive, *name, with_count_interval(csv, 0, *name, "coral_colonies"));
+    }
     json_object_set(dive, "verified", json_object_get(verified, "rows"));
     json_object_set_new(dive, "cautions", rm_season_cautions(summary, totals, verified != NULL));
     rm_row_text(dive, "labels", rm_json_text_at(summary, "labels.name"));
@@ -111,9 +133,11 @@ static bool read_by_class(json_t *dive, const char *folder, reefmap_error *error
         if (!csv)
             return false;
         json_t *values = json_object();
+        const char *column = BY_CLASS[i].value_column;
         for (int row = 0; row < rm_csv_rows(csv); row++)
             json_object_set_new(values, rm_csv_text(csv, row, rm_csv_column(csv, BY_CLASS[i].name_column)),
-                                values_in(csv, row, BY_CLASS[i].value_column, ""));
+                                g_str_has_prefix(column, "colonies") ? with_count_interval(csv, row, column, "colonies")
+                                                                     : values_in(csv, row, column, ""));
         json_object_set_new(dive, BY_CLASS[i].measure, values);
     }
     return true;

@@ -39,18 +39,34 @@ static bool is_cover_of_unknown_error(const json_t *row)
             (g_str_has_suffix(measure, "cover_percent") && !g_str_has_prefix(measure, "verified_")));
 }
 
-/* The dives are replicates. A model errs alike in all of them, so its error is added and not averaged away. */
+/* How far a count's or a density's interval reaches to that end, as a mean over the dives. 0 for other measures. */
+static double count_margin(const json_t *rows, const char *end)
+{
+    double sum = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const char *measure = rm_json_text_at(row, "measure");
+        if (g_str_has_suffix(measure, "colonies") || g_str_has_suffix(measure, "colonies_per_m2"))
+            sum += fmax(fabs(rm_json_number_at(row, end) - rm_json_number_at(row, "value")), 0);
+    }
+    return sum / (double)json_array_size(rows);
+}
+
+/* The dives are replicates. A model errs alike in all of them, and so does the parting of colonies, so those errors are
+ * added and not averaged away. */
 static json_t *mean_row(const json_t *rows, int visit)
 {
     const json_t *first = json_array_get(rows, 0);
     int count = (int)json_array_size(rows);
     double mean = 0, squares = 0, label_error = NAN;
-    bool bounded = count > 1;
+    bool unknown = false, unknown_unless_pooled = false; /* the zero of an absent class has no error of its own */
     for (int i = 0; i < count; i++) {
-        bounded &= !is_cover_of_unknown_error(json_array_get(rows, i));
+        bool absent = rm_json_number_at(json_array_get(rows, i), "value") == 0;
+        *(absent ? &unknown_unless_pooled : &unknown) |= is_cover_of_unknown_error(json_array_get(rows, i));
         mean += rm_json_number_at(json_array_get(rows, i), "value") / count;
         label_error = fmax(label_error, rm_json_number_at(json_array_get(rows, i), "label_error"));
     }
+    bool bounded = count > 1 && !unknown && !(unknown_unless_pooled && isnan(label_error));
     for (int i = 0; i < count; i++)
         squares += pow(rm_json_number_at(json_array_get(rows, i), "value") - mean, 2);
     double deviation = count > 1 ? sqrt(squares / (count - 1)) : NAN, standard_error = deviation / sqrt(count);
@@ -66,8 +82,8 @@ static json_t *mean_row(const json_t *rows, int visit)
     rm_row_number(row, "mean", mean, PLACES);
     rm_row_number(row, "sd", deviation, PLACES);
     rm_row_number(row, "se", standard_error, PLACES);
-    rm_row_number(row, "low", bounded ? fmax(mean - margin, 0) : NAN, PLACES);
-    rm_row_number(row, "high", bounded ? fmin(mean + margin, most) : NAN, PLACES);
+    rm_row_number(row, "low", bounded ? fmax(mean - hypot(margin, count_margin(rows, "low")), 0) : NAN, PLACES);
+    rm_row_number(row, "high", bounded ? fmin(mean + hypot(margin, count_margin(rows, "high")), most) : NAN, PLACES);
     rm_row_number(row, "label_error", label_error, PLACES);
     rm_row_text(row, "dates", dates);
     rm_row_integer(row, "visit", visit + 1);

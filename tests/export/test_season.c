@@ -92,6 +92,38 @@ static void the_table_carries_errors_verified_cover_and_cautions(void **state)
     assert_string_equal(cell_of(csv, "lagoon", "", "", "message"), "The camera did not move.");
 }
 
+static double number_of(const rm_csv *csv, const char *measure, const char *class, const char *column)
+{
+    return g_ascii_strtod(cell_of(csv, "south", measure, class, column), NULL);
+}
+
+static void counts_and_densities_keep_their_intervals(void **state)
+{
+    write_season(*state);
+    g_autoptr(rm_csv) csv = showcase_table(*state, "season.csv", "value,low,high"),
+                      totals = showcase_table(*state, "south/tables/totals.csv", "coral_colonies_high"),
+                      census = showcase_table(*state, "south/tables/census.csv", "colonies_high");
+    double count = table_number(totals, 0, "coral_colonies"), high = table_number(totals, 0, "coral_colonies_high");
+    assert_between(high, count + 1, INFINITY);
+    assert_near(number_of(csv, "coral_colonies", "", "high"), high, 0);
+    assert_near(number_of(csv, "coral_colonies_per_m2", "", "high"),
+                table_number(totals, 0, "coral_colonies_per_m2") * high / count, 1e-6);
+    assert_near(number_of(csv, "colonies", table_text(census, 0, "class"), "high"),
+                table_number(census, 0, "colonies_high"), 0);
+}
+
+static void a_sites_count_has_the_margins_of_its_dives(void **state)
+{
+    (void)state;
+    g_autoptr(json_t) season = json_pack("{s[]}", "rows");
+    for (int count = 20; count <= 40; count += 10)
+        rm_table_add(season, json_pack("{ss,ss,si,si,si}", "site", "A", "measure", "coral_colonies", "value", count,
+                                       "low", count - 3, "high", 2 * count));
+    g_autoptr(json_t) means = rm_season_means(season, NULL, 0);
+    assert_near(rm_json_number_at(means, "rows.0.low"), 30 - hypot(4.303 * 10 / sqrt(3), 3), 1e-6);
+    assert_near(rm_json_number_at(means, "rows.0.high"), 30 + hypot(4.303 * 10 / sqrt(3), 30), 1e-6);
+}
+
 static void a_sites_mean_has_the_error_of_its_dives_and_of_the_model(void **state)
 {
     (void)state;
@@ -114,6 +146,10 @@ static void a_sites_mean_has_the_error_of_its_dives_and_of_the_model(void **stat
     g_autoptr(json_t) unmeasured = rm_season_means(season, NULL, 0);
     assert_true(json_is_number(rm_json_at(unmeasured, "rows.0.se")) &&
                 json_is_null(rm_json_at(unmeasured, "rows.0.high")));
+
+    json_object_set_new(rm_json_at(season, "rows.0"), "value", json_integer(0));
+    g_autoptr(json_t) absent_once = rm_season_means(season, NULL, 0);
+    assert_true(json_is_number(rm_json_at(absent_once, "rows.0.high")));
 }
 
 static void a_sites_visits_are_not_pooled_and_a_southern_summer_is(void **state)
@@ -196,6 +232,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         showcase_test(the_table_tells_none_from_unknown),
         showcase_test(the_table_carries_errors_verified_cover_and_cautions),
+        showcase_test(counts_and_densities_keep_their_intervals),
+        cmocka_unit_test(a_sites_count_has_the_margins_of_its_dives),
         cmocka_unit_test(a_sites_mean_has_the_error_of_its_dives_and_of_the_model),
         cmocka_unit_test(a_sites_visits_are_not_pooled_and_a_southern_summer_is),
         cmocka_unit_test(dates_that_can_be_read_two_ways_keep_their_years_apart),
