@@ -92,6 +92,11 @@ static bool withholds_bleached(const rm_series *series, int survey)
     return rm_tissue_state_is_withheld(rm_series_at(series, survey)->survey.classes, RM_STATE_BLEACHED);
 }
 
+static bool has_poor_picture(const rm_series *series, int survey)
+{
+    return rm_series_at(series, survey)->survey.poor_picture;
+}
+
 /* One note for all the surveys that it applies to. */
 static void note_missing_figures(const rm_series *series, GStrv names, const rm_job *job)
 {
@@ -107,6 +112,9 @@ static void note_missing_figures(const rm_series *series, GStrv names, const rm_
         {withholds_bleached, "bleached_withheld",
          "the labels find bleached coral too poorly to be believed, so bleaching cannot be told: a colony that is "
          "called the same may have bleached. Look at the photos."},
+        {has_poor_picture, "picture_too_poor",
+         "too much of the colonies' surface did not match from picture to picture, so there is no growth in volume, "
+         "and only larger changes of area count."},
         {rm_series_is_outdated, "earlier_release",
          "the colonies were measured by the first release of reefmap, which found volumes another way and often "
          "joined touching colonies, so those volumes are left empty. Map the older dive again, and compare once "

@@ -75,7 +75,10 @@ void rm_colony_allow_for_poor_picture(rm_colony *colony, double coarse_share)
     widen(&colony->live_area, 2 * sigma);
     colony->poor_picture = true;
     colony->shape = RM_SHAPE_NONE;
-    colony->volume.value = colony->shape_volume = colony->surface_area.value = colony->ellipsoid_volume = NAN;
+    colony->volume.value = colony->shape_volume = colony->surface_area.value = NAN;
+    colony->ellipsoid.radii = (rm_vec3){NAN, NAN, NAN};
+    colony->ellipsoid_volume = colony->ellipsoid_residual = NAN;
+    colony->ellipsoidal = false;
 }
 
 void rm_colony_set_intervals(rm_colony *colony, const rm_colony *neighbour, double scale_sigma)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "semantics/label_errors.h"
+
 static const double MIN_POSED_PERCENT = 90, MAX_UNLABELLED_PERCENT = 15; /* as in the report */
 
 /* Takes over `text`. */
@@ -12,13 +14,12 @@ static void add(json_t *cautions, const char *code, json_t *text)
 
 static void add_label_cautions(json_t *cautions, const json_t *summary, bool verified)
 {
-    const char *name = rm_json_text_at(summary, "labels.name");
     const json_t *errors = rm_json_at(summary, "labels.errors");
     bool measured = false; /* and not borrowed from another model */
     for (size_t i = 0; i < json_array_size(errors); i++)
         measured |= rm_json_number_at(json_array_get(errors, i), "frames") > 0;
     bool by_model = json_array_size(errors) > 0 || json_is_true(rm_json_at(summary, "labels.errors_unknown")) ||
-                    !g_strv_contains((const char *[]){"", "masks", "boxes", "none", NULL}, name ? name : "");
+                    rm_labels_are_a_models(json_object_get(summary, "labels"));
     if (by_model && !verified)
         add(cautions, "cover_unverified", json_string("The cover is a model's, and has not been verified."));
     if (by_model && !measured)

@@ -68,11 +68,15 @@ bool rm_load_survey(const char *folder, rm_surveyed *survey, reefmap_error *erro
     const char *tables = RM_PATH(folder, "tables");
     survey->classes = rm_summary_has_labels(summary) ? rm_classes_open(RM_PATH(tables, RM_CLASSES_FILE), error)
                                                      : g_new0(rm_classes, 1);
-    if (survey->classes && rm_label_errors_load(survey->classes, tables, error))
+    if (survey->classes &&
+        rm_label_errors_load_saved(survey->classes, tables, json_object_get(summary, "labels"), error))
         survey->surface = rm_import_cloud(RM_PATH(folder, "cloud.ply"), error);
     if (!survey->surface)
         return false;
     survey->first_release = !g_strcmp0(rm_json_text_at(summary, "measured_by"), "0.1.0");
+    const json_t *codes = json_object_get(summary, "note_codes");
+    for (size_t i = 0; i < json_array_size(codes); i++)
+        survey->poor_picture |= !g_strcmp0(json_string_value(json_array_get(codes, i)), "picture_too_poor");
     survey->landmarks = rm_landmarks_of(json_object_get(summary, "control"));
     survey->scaled = voxel_size >= FINEST_SPACING;
     if (survey->scaled) {

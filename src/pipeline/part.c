@@ -3,6 +3,7 @@
 #include "colonies/edits/taglab_project.h"
 #include "export/taglab.h"
 #include "pipeline/manifest.h"
+#include "semantics/label_errors.h"
 #include "sfm/gravity_align.h"
 
 char *rm_part_path(const char *root, int number, const char *name)
@@ -44,12 +45,6 @@ static double up_error(const rm_reconstruction *reef, int number)
     return number == 0 && levelled >= 0 ? levelled * M_PI / 180 : rm_map_up_error(reef->map, number);
 }
 
-static bool labelled_by_model(const rm_reconstruction *reef)
-{
-    const char *name = rm_json_text_at(rm_stage_facts(reef->stages, RM_STAGE_LABELS), "labels.name");
-    return name && !g_strv_contains((const char *const[]){"none", "masks", "boxes", NULL}, name);
-}
-
 bool rm_part_load(rm_part *part, const rm_reconstruction *reef, int number, const rm_scale_result *scale,
                   const reefmap_options *options, reefmap_error *error)
 {
@@ -83,7 +78,7 @@ bool rm_part_load(rm_part *part, const rm_reconstruction *reef, int number, cons
                                          .edits = part->edits,
                                          .taglab = part->taglab,
                                          .labels = reef->labels,
-                                         .by_model = labelled_by_model(reef)};
+                                         .by_model = rm_labels_are_a_models(rm_saved_labels(reef->stages))};
     part->options.history.blind_deletes =
         rm_json_strings(json_object_get(rm_stage_facts(reef->stages, RM_STAGE_COLONIES), "blind_deletes"));
     if (rm_reconstruction_imported(reef, number))

@@ -28,6 +28,11 @@ bool rm_saved_drift(const rm_stages *stages, rm_drift *drift, reefmap_error *err
     return true;
 }
 
+const json_t *rm_saved_labels(const rm_stages *stages)
+{
+    return rm_json_at(rm_stage_facts(stages, RM_STAGE_LABELS), "labels");
+}
+
 static bool load_labels(rm_reconstruction *reef, reefmap_error *error)
 {
     const char *classes = rm_stage_file(reef->stages, RM_STAGE_LABELS, RM_CLASSES_FILE);
@@ -44,7 +49,8 @@ static bool load_labels(rm_reconstruction *reef, reefmap_error *error)
         reef->classes = reef->labels ? rm_classes_open(classes, error) : NULL;
     }
     return reef->classes &&
-           rm_label_errors_load(reef->classes, rm_stage_file(reef->stages, RM_STAGE_LABELS, NULL), error);
+           rm_label_errors_load_saved(reef->classes, rm_stage_file(reef->stages, RM_STAGE_LABELS, NULL),
+                                      rm_saved_labels(reef->stages), error);
 }
 
 static bool load_control(rm_reconstruction *reef, reefmap_error *error)

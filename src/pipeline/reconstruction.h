@@ -53,5 +53,8 @@ const json_t *rm_reconstruction_imported(const rm_reconstruction *reef, int part
 /* What the path stage recorded about the footage. */
 rm_footage_info rm_saved_footage_info(const rm_stages *stages);
 
+/* What the labels stage recorded about their source, borrowed; or NULL. */
+const json_t *rm_saved_labels(const rm_stages *stages);
+
 /* That of the last stage that measured it. It has no nodes if none did. */
 bool rm_saved_drift(const rm_stages *stages, rm_drift *drift, reefmap_error *error);

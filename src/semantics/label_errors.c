@@ -146,6 +146,21 @@ bool rm_label_errors_load(rm_classes *classes, const char *folder, reefmap_error
     return text && rm_label_errors_from_csv(classes, text, path, error);
 }
 
+bool rm_labels_are_a_models(const json_t *labels)
+{
+    const char *name = rm_json_text_at(labels, "name");
+    return name && !g_strv_contains((const char *const[]){"none", "masks", "boxes", NULL}, name);
+}
+
+bool rm_label_errors_load_saved(rm_classes *classes, const char *folder, const json_t *labels, reefmap_error *error)
+{
+    if (!rm_label_errors_load(classes, folder, error))
+        return false;
+    if (rm_labels_are_a_models(labels) && !json_is_true(json_object_get(labels, "detector")))
+        rm_label_errors_mark_unmeasured(classes);
+    return true;
+}
+
 bool rm_classes_save(const rm_classes *classes, const char *folder, reefmap_error *error)
 {
     g_autofree char *table = rm_classes_to_csv(classes), *errors = rm_label_errors_to_csv(classes);

@@ -45,6 +45,12 @@ void rm_label_errors_mark_unmeasured(rm_classes *classes);
 /* Takes the errors of a folder's RM_LABEL_ERRORS_FILE, if it has one. */
 bool rm_label_errors_load(rm_classes *classes, const char *folder, reefmap_error *error);
 
+/* `labels` is that object of a survey's summary: whether a model made them, and they were not given. */
+bool rm_labels_are_a_models(const json_t *labels);
+
+/* rm_label_errors_load for a survey. Before 0.5, a model without errors left no file. */
+bool rm_label_errors_load_saved(rm_classes *classes, const char *folder, const json_t *labels, reefmap_error *error);
+
 /* Writes RM_CLASSES_FILE and, if there are errors, RM_LABEL_ERRORS_FILE. */
 bool rm_classes_save(const rm_classes *classes, const char *folder, reefmap_error *error);
 

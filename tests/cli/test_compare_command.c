@@ -66,6 +66,29 @@ static void withheld_labels_give_a_note_and_no_live_area(void **state)
     assert_true(has_figures("poor/comparison/colony_history.csv", "live_area_m2"));
 }
 
+static void an_unmeasured_model_of_an_earlier_release_tells_no_states(void **state)
+{
+    (void)state;
+    assert_shell("cp -r whole modelled; cd modelled;"
+                 "sed -i 's/\"name\": *\"masks\"/\"name\": \"coralscapes\"/' summary.json reconstruction/*.json;"
+                 "reefmap compare . . -o ../by-model; grep -q bleached_withheld ../by-model/comparison.json");
+    assert_true(has_figures("modelled/tables/totals.csv", "bleached_area_percent"));
+    assert_shell("reefmap update modelled");
+    assert_false(has_figures("modelled/tables/totals.csv", "bleached_area_percent"));
+}
+
+static void a_poor_picture_gives_no_growth_in_volume(void **state)
+{
+    (void)state;
+    assert_shell("cp -r whole blurred; \"$PYTHON\" -c \"import json; s = json.load(open('whole/summary.json'));"
+                 "json.dump(s | dict(note_codes=['picture_too_poor']), open('blurred/summary.json', 'w'))\";"
+                 "reefmap compare blurred whole -o from-blurred; reefmap compare whole blurred -o to-blurred;"
+                 "grep -q picture_too_poor to-blurred/comparison.json");
+    assert_true(has_figures("later/comparison/changes.csv", "growth_percent"));
+    assert_false(has_figures("from-blurred/changes.csv", "growth_percent"));
+    assert_false(has_figures("to-blurred/changes.csv", "growth_percent"));
+}
+
 static void another_survey_leaves_the_earlier_rows_alone_on_any_number_of_threads(void **state)
 {
     (void)state;
@@ -93,6 +116,8 @@ int main(void)
         cmocka_unit_test(harder_compression_changes_no_colony),
         cmocka_unit_test(a_survey_by_the_first_release_compares),
         cmocka_unit_test(withheld_labels_give_a_note_and_no_live_area),
+        cmocka_unit_test(an_unmeasured_model_of_an_earlier_release_tells_no_states),
+        cmocka_unit_test(a_poor_picture_gives_no_growth_in_volume),
         cmocka_unit_test(another_survey_leaves_the_earlier_rows_alone_on_any_number_of_threads),
         cmocka_unit_test(what_cannot_be_compared_is_named),
     };

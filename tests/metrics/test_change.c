@@ -76,6 +76,18 @@ static void each_fate_is_found_although_the_second_survey_is_turned_and_scaled(v
     assert_near(d->rise.values[rm_raster_index(&d->raster, before[5].centre.x, before[5].centre.y)], -0.15, 0.04);
 }
 
+static void an_interpolated_surface_shows_no_growth_in_volume(void **state)
+{
+    (void)state;
+    const garden_body heads[] = {head(MASSIVE, 0, 1), head(MASSIVE, 2, 1), head(MASSIVE, 3, 1), {0}};
+    rm_surveyed first = survey(heads, 2.4, 1), second = survey(heads, 2.4, 1);
+    for (int i = 0; i < second.surface->count; i++)
+        second.surface->coarse[i] = second.surface->colony[i] == 1;
+    g_auto(rm_series) series = compare(&first, &second);
+    assert_true(isnan(rm_history_record(series.history, 1, 1)->volume.log_ratio));
+    assert_near(rm_history_record(series.history, 2, 1)->volume.log_ratio, 0, 0.02);
+}
+
 static GArray *corners_of(const rm_vec3 *positions, int count)
 {
     GArray *landmarks = RM_ARRAY_OF(rm_landmark);
@@ -168,6 +180,7 @@ static void labels_that_cannot_tell_call_nothing_dead_or_unbleached(void **state
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_interpolated_surface_shows_no_growth_in_volume),
         cmocka_unit_test(each_fate_is_found_although_the_second_survey_is_turned_and_scaled),
         cmocka_unit_test(targets_align_a_reef_that_is_not_recognised),
         cmocka_unit_test(a_survey_that_shares_nothing_with_the_last_is_compared_with_the_first),

@@ -109,6 +109,7 @@ static void colonies_without_detail_are_a_poor_picture(void **state)
     assert_says(notes->str, "counts and other sizes are rough: 50%");
     g_autoptr(rm_ecology) poor = garden_measure(&g, (rm_ecology_options){0});
     assert_true(isnan(poor->colonies->volume.value) && isnan(poor->colonies->volume.high));
+    assert_true(isnan(poor->colonies->ellipsoid.radii.x));
     assert_true(isnan(poor->relief.rugosity) && isnan(poor->sections->relief.fractal_dimension));
     assert_between(poor->colonies->diameter.high / poor->colonies->diameter.value, 1 + 1.9 * 0.25, 2);
     g.map->stills = true;

@@ -102,7 +102,7 @@ function checkLabels() {
   if (name === "masks" && !LABELS.errors.length) return { level: "good", topic, text: "From the masks that were given. Cover is as right as they are." };
   const source = { masks: "masks that a model made", builtin: "the built-in model" }[name] ?? `the model “${name}”`;
   const error = TOTALS.living_coral_label_error_points;
-  const quality = error == null ? "Its error has not been measured, so cover, bleaching and dead coral may all be far off, and no interval allows for that."
+  const quality = error == null ? "Its error has not been measured, so cover may be far off, and no interval allows for that."
     : ERRORS_BORROWED ? `Its error has not been measured. The intervals allow for that of the built-in model, typically ${fixed(error, 1)} points of living coral.`
     : `In a test, its living coral cover was typically ${fixed(error, 1)} points off. The intervals allow for that, but another reef may fool it more.`;
   const text = `From ${source}. ${quality} Before publishing, label some check points with \`reefmap verify\`, which adds the corrected cover to this page.`;

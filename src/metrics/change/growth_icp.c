@@ -53,7 +53,7 @@ static int closest_point(const rm_icp_target *target, rm_vec3 p, rm_vec3 normal,
 }
 
 /* The mean of two normals measures the gap truly on a curved surface, however the points are offset along it. Returns
- * the share of the points that found a partner. */
+ * the share of the points that found a partner. Coarse points were not measured, so they make no pair. */
 static double add_pairs(const fitting *f, rm_list points, bool colony, double reach, rm_least_squares *equations)
 {
     double jacobians[MAX_PAIRS][UNKNOWNS], residuals[MAX_PAIRS];
@@ -65,7 +65,7 @@ static double add_pairs(const fitting *f, rm_list points, bool colony, double re
         rm_vec3 arm = rm_scale(rm_sub(p, f->foot), colony);
         p = rm_add(rm_add(p, (rm_vec3){f->x[0], f->x[1], f->x[2]}), rm_scale(arm, f->x[SCALE]));
         int other = closest_point(f->later, p, n, colony, reach);
-        if (other < 0)
+        if (other < 0 || f->earlier->coarse[point] || f->later->surface->coarse[other])
             continue;
         n = rm_unit(rm_add(n, rm_point_vec(f->later->surface->normal[other])));
         memcpy(jacobians[count], (double[]){n.x, n.y, n.z, rm_dot(n, arm)}, sizeof *jacobians);

@@ -149,7 +149,8 @@ bool rm_series_add(rm_series *series, rm_surveyed *survey, const rm_job *job, re
                        "from above, the survey takes over %d million of the first one's cells; map only the stretch "
                        "that both have, with --from and --to",
                        RM_TISSUE_MAX_CELLS / 1000000);
-    g_autofree rm_growth_fit *volumes = count ? measure_volume_growth(series, survey->surface, job) : NULL;
+    bool measurable = count && !survey->poor_picture && !rm_series_at(series, count - 1)->survey.poor_picture;
+    g_autofree rm_growth_fit *volumes = measurable ? measure_volume_growth(series, survey->surface, job) : NULL;
     rm_history_add(series->history, map, added.registration_rms, volumes);
     for (int i = 0; i < survey->colony_count && !count; i++) /* this places those that are hidden from above too */
         rm_history_at(series->history, 0)->records[i + 1].centre = survey->colonies[i].centre;

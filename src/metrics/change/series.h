@@ -24,6 +24,7 @@ typedef struct {
     int colony_count;
     bool scaled;
     bool first_release; /* which measured volumes by another method */
+    bool poor_picture;  /* much of its colonies' surface is interpolated, so it shows no growth in volume */
     GArray *landmarks;  /* rm_landmark, which move with the surface; or NULL */
 } rm_surveyed;
 
