@@ -6,6 +6,7 @@
 #include "pipeline/fingerprint.h"
 #include "pipeline/output_folder.h"
 #include "system/files.h"
+#include "system/machine.h"
 
 static const char RECORD_NAME[] = "stage.json";
 /* Stages wait in the first of these folders while their replacement is being made, and then in the second. */
@@ -165,6 +166,7 @@ bool rm_stage_finish(rm_stages *stages, rm_stage stage, bool made, reefmap_error
         rm_stages_settle(stages);
     }
     retire_aside(stages);
+    rm_return_freed_memory();
     json_t *record = stages->records[stage];
     rm_session_save_notes(stages->session, stages->first_note, record);
     json_object_set_new(record, "files", file_sizes(stages, stage));

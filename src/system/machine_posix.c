@@ -4,6 +4,9 @@
 #include <sched.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "system/names.h"
 
@@ -23,6 +26,13 @@ void rm_advise_large_block(void *block G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
     const size_t huge_page = 2 << 20, before = -(uintptr_t)block % huge_page;
     if (size >= before + huge_page)
         madvise((char *)block + before, (size - before) / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+}
+
+void rm_return_freed_memory(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
 #endif
 }
 

@@ -14,6 +14,10 @@ void rm_advise_large_block(void *block G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
 {
 }
 
+void rm_return_freed_memory(void)
+{
+}
+
 void rm_visit_drives(rm_drive_visitor *visit, void *context)
 {
     DWORD usual = 0, present = GetLogicalDrives();

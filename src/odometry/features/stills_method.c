@@ -2,6 +2,7 @@
 #include "odometry/features/stills_frontend.h"
 #include "odometry/method.h"
 #include "sfm/unordered/mapper.h"
+#include "system/machine.h"
 
 typedef struct {
     rm_map *map;
@@ -27,6 +28,7 @@ static bool finish_stills(void *state, reefmap_error *error)
     stills *s = state;
     bool matched = rm_stills_frontend_finish(s->frontend, error);
     g_clear_pointer(&s->frontend, rm_stills_frontend_free);
+    rm_return_freed_memory(); /* of the keypoints, which take more than the adjustment */
     return matched && rm_map_unordered(s->map, s->job, error);
 }
 
