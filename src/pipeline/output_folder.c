@@ -7,6 +7,7 @@
 #include "base/compare.h"
 #include "base/file.h"
 #include "system/files.h"
+#include "system/names.h"
 
 static const char LIST_NAME[] = ".reefmap.json", STAGING_NAME[] = "staging";
 /* A redo log among the working files. While it is there, the staged results are whole and must all go into place. */
@@ -37,7 +38,7 @@ static bool lies_under(const char *root, const char *path)
         return false;
     g_autofree char *inside = g_build_filename(root, G_DIR_SEPARATOR_S, NULL),
                     *within = g_build_filename(real_parent, G_DIR_SEPARATOR_S, NULL);
-    return g_str_has_prefix(within, inside);
+    return g_str_has_prefix(rm_path_with_slashes(within), rm_path_with_slashes(inside));
 }
 
 /* A list that came with a folder from elsewhere must not reach outside it. */
