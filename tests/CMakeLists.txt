@@ -14,7 +14,8 @@ set(REEFMAP_DATA ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Public data. Tests 
 set(FIXTURES ${PROJECT_SOURCE_DIR}/.deps/fixtures)
 set(ENVIRONMENT HF_HUB_OFFLINE=1 OPENBLAS_NUM_THREADS=1 SOURCE=${PROJECT_SOURCE_DIR} BUILD=${PROJECT_BINARY_DIR} PYTHON=${PYTHON}
                 FIXTURES=${FIXTURES} DATA=${REEFMAP_DATA} XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache
-                LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0)
+                LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt:print_suppressions=0
+                TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/races.txt)
 
 set(TIMEOUT 900)
 if(CMAKE_CROSSCOMPILING)
