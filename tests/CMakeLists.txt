@@ -20,6 +20,12 @@ set(ENVIRONMENT HF_HUB_OFFLINE=1 OPENBLAS_NUM_THREADS=1 SOURCE=${PROJECT_SOURCE_
 set(TIMEOUT 900)
 if(CMAKE_CROSSCOMPILING)
   set(TIMEOUT 5400) # QEMU is up to 80 times slower
+elseif(REEFMAP_SANITIZE MATCHES thread)
+  set(TIMEOUT 5400)
+  target_sources(reefmap PRIVATE glib_locks.c)
+  foreach(name g_mutex_lock g_mutex_unlock g_cond_wait g_atomic_rc_box_release_full)
+    target_link_options(reefmap PRIVATE LINKER:--wrap=${name})
+  endforeach()
 endif()
 
 # Tests in cli/ run the command on dives that cli/film.sh films first.
