@@ -59,16 +59,17 @@ static json_t *mean_row(const json_t *rows, int visit)
     const json_t *first = json_array_get(rows, 0);
     int count = (int)json_array_size(rows);
     double mean = 0, squares = 0, label_error = NAN;
-    bool unknown = false, unknown_unless_pooled = false; /* the zero of an absent class has no error of its own */
     for (int i = 0; i < count; i++) {
-        bool absent = rm_json_number_at(json_array_get(rows, i), "value") == 0;
-        *(absent ? &unknown_unless_pooled : &unknown) |= is_cover_of_unknown_error(json_array_get(rows, i));
         mean += rm_json_number_at(json_array_get(rows, i), "value") / count;
         label_error = fmax(label_error, rm_json_number_at(json_array_get(rows, i), "label_error"));
     }
-    bool bounded = count > 1 && !unknown && !(unknown_unless_pooled && isnan(label_error));
-    for (int i = 0; i < count; i++)
-        squares += pow(rm_json_number_at(json_array_get(rows, i), "value") - mean, 2);
+    bool bounded = count > 1;
+    for (int i = 0; i < count; i++) {
+        double value = rm_json_number_at(json_array_get(rows, i), "value");
+        bool takes_pooled_error = value == 0 && !isnan(label_error); /* an absent class has none of its own */
+        bounded &= takes_pooled_error || !is_cover_of_unknown_error(json_array_get(rows, i));
+        squares += pow(value - mean, 2);
+    }
     double deviation = count > 1 ? sqrt(squares / (count - 1)) : NAN, standard_error = deviation / sqrt(count);
     double margin = count > 1 ? hypot(rm_student_95(count - 1) * standard_error, Z_95 * fmax(label_error, 0)) : NAN;
     const char *measure = rm_json_text_at(first, "measure");

@@ -3,6 +3,7 @@
 #include "base/csv.h"
 #include "colonies/edits/edit_files.h"
 #include "export/ply.h"
+#include "pipeline/manifest.h"
 #include "pipeline/summary.h"
 #include "semantics/label_errors.h"
 
@@ -74,9 +75,8 @@ bool rm_load_survey(const char *folder, rm_surveyed *survey, reefmap_error *erro
     if (!survey->surface)
         return false;
     survey->first_release = !g_strcmp0(rm_json_text_at(summary, "measured_by"), "0.1.0");
-    const json_t *codes = json_object_get(summary, "note_codes");
-    for (size_t i = 0; i < json_array_size(codes); i++)
-        survey->poor_picture |= !g_strcmp0(json_string_value(json_array_get(codes, i)), "picture_too_poor");
+    g_auto(GStrv) codes = rm_json_strings(json_object_get(summary, "note_codes"));
+    survey->poor_picture = g_strv_contains((const char *const *)codes, "picture_too_poor");
     survey->landmarks = rm_landmarks_of(json_object_get(summary, "control"));
     survey->scaled = voxel_size >= FINEST_SPACING;
     if (survey->scaled) {

@@ -218,7 +218,7 @@ static json_t *describe_swim(const rm_reconstruction *reef, int part, const rm_s
 
 static json_t *describe_labels(const rm_reconstruction *reef)
 {
-    const json_t *fused = json_object_get(rm_stage_facts(reef->stages, RM_STAGE_LABELS), "labels");
+    const json_t *fused = rm_saved_labels(reef->stages);
     json_t *labels = fused ? json_deep_copy(fused) : json_pack("{ss,sb}", "name", "none", "fell_back", false);
     json_object_set_new(labels, "has_coral", json_boolean(rm_classes_have_coral(reef->classes)));
     json_object_update_new(labels, rm_label_errors_describe(reef->classes));
